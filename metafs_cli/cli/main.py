@@ -1,0 +1,50 @@
+"""The `metafs` command. Each command imports what it needs when it runs, so help is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from metafs_cli import __version__
+from metafs_cli.core.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"metafs {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find small gene subsets with metaheuristics, and compare optimizers honestly."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="metafs")
+    except InputError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _refuse(message: str) -> None:
+    from metafs_cli.cli.console import notify
+
+    notify(f"Error: {message}", "red")
+    sys.exit(BAD_INPUT)

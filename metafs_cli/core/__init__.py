@@ -1,0 +1,1 @@
+"""Errors, records, seeds and metrics: what every other layer shares."""

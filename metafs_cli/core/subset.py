@@ -1,0 +1,49 @@
+"""A set of genes, in whichever form its reader needs."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metafs_cli.core.arrays import Ints, Mask
+
+
+class Subset:
+    """Immutable. Dense searches deal in bits and sparse ones in indices; neither pays for both."""
+
+    __slots__ = ("_bits", "_genes", "key", "n_features", "size")
+
+    def __init__(
+        self, n_features: int, size: int, genes: Ints | None, bits: NDArray[np.uint8] | None
+    ) -> None:
+        self.n_features = n_features
+        self.size = size
+        self._genes = genes
+        self._bits = bits
+        self.key = (genes is None, (self.bits if genes is None else genes).tobytes())
+
+    @classmethod
+    def from_mask(cls, mask: Mask) -> Self:
+        size = int(np.count_nonzero(mask))
+        return cls(len(mask), size, None, np.packbits(mask, bitorder="little"))
+
+    @classmethod
+    def from_genes(cls, genes: Ints, n_features: int) -> Self:
+        """`genes` must ascend without repeats, and is kept, not copied."""
+        return cls(n_features, len(genes), genes, None)
+
+    @property
+    def genes(self) -> Ints:
+        """The indices, ascending."""
+        if self._genes is None:
+            self._genes = np.unpackbits(self.bits, bitorder="little").view(np.bool_).nonzero()[0]
+        return self._genes
+
+    @property
+    def bits(self) -> NDArray[np.uint8]:
+        """The mask, packed with the first gene in the lowest bit."""
+        if self._bits is None:
+            mask = np.zeros(self.n_features, np.bool_)
+            mask[self.genes] = True
+            self._bits = np.packbits(mask, bitorder="little")
+        return self._bits

@@ -1,0 +1,1 @@
+"""Models, and the fitness that they give to a subset of genes."""

@@ -1,0 +1,79 @@
+"""What a model is, as the search sees it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.outcomes import Outcome, Task
+from metafs_cli.core.settings import Settings
+from metafs_cli.core.subset import Subset
+
+Resample = Literal["none", "over", "under", "smote"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One run's search rows, preprocessed. Nothing in here has seen a held-out row."""
+
+    values: Floats
+    """Usable genes in rows and search samples in columns, in file order; C-contiguous."""
+    outcome: Outcome
+    folds: Ints
+    """Each sample's fold, from 0."""
+    metric: str
+    resample: Resample
+    seed: str
+    """The same for every optimizer of a run; `generator(seed, purpose)` makes draws from it."""
+    population: int
+    """How many lines of descent the search keeps, which sizes a model's caches."""
+
+    @property
+    def n_folds(self) -> int:
+        return int(np.max(self.folds)) + 1
+
+
+@dataclass(frozen=True)
+class Heldout:
+    values: Floats
+    """The chosen genes alone, in rows, preprocessed as the search rows were."""
+    outcome: Outcome
+
+
+class Scorer(ABC):
+    """A model bound to one problem. No subset given to it is empty."""
+
+    @abstractmethod
+    def score(self, subset: Subset) -> float:
+        """The cross-validated value of the problem's metric."""
+
+    @abstractmethod
+    def detail(self, subset: Subset) -> Floats:
+        """Out of fold, for each search sample: a row of class vote shares, or a risk score.
+
+        It costs nothing more right after `score` of the same subset.
+        """
+
+    @abstractmethod
+    def assess(self, subset: Subset, heldout: Heldout | None) -> dict[str, Any]:
+        """The task's own fields of a trial record, with the final model fitted on all search rows."""
+
+    @abstractmethod
+    def score_predictions(self, outcome: Outcome, predictions: NDArray[Any]) -> float | None:
+        """The problem's metric for another model's class numbers or risks, if it can be had."""
+
+
+class Model(Settings, ABC):
+    """A model's settings: the keys beside `name` under `model`."""
+
+    name: ClassVar[str]
+    task: ClassVar[Task]
+
+    @abstractmethod
+    def bind(self, problem: Problem) -> Scorer: ...
+
+    def check(self, training_rows: int) -> None:
+        """Raise InputError if the smallest training fold is too small for these settings."""
