@@ -1,0 +1,13 @@
+import numpy as np
+
+from metafs_cli.optimizers.base import Context, Optimizer, Search
+
+
+class AllGenes(Optimizer):
+    """Every gene, with no selection"""
+
+    baseline = True
+    obeys_cap = False
+
+    def search(self, context: Context) -> Search:
+        yield np.ones(context.n_features, np.bool_)

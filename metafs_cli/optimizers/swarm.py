@@ -1,0 +1,112 @@
+"""What population methods share: agents in [0, 1] per gene, their fitness and the best so far."""
+
+import math
+from collections.abc import Generator
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats, Mask, Singles
+from metafs_cli.core.errors import InputError
+from metafs_cli.core.outcomes import Task
+from metafs_cli.kernels.jit import compiled
+from metafs_cli.optimizers.base import Candidate, Context, Optimizer
+from metafs_cli.optimizers.draws import Dice
+from metafs_cli.optimizers.transfer import Transfer, TransferName
+
+Result = TypeVar("Result")
+Scoring = Generator[Candidate, float, Result]
+"""A part of a search, for `yield from`."""
+
+
+class SwarmOptimizer(Optimizer):
+    smallest_population: ClassVar[int] = 1
+
+    transfer: TransferName = "threshold"
+
+    def check(self, task: Task, population: int) -> None:
+        if population < self.smallest_population:
+            raise InputError(
+                f"population is {population}, but this optimizer needs at least "
+                f"{self.smallest_population} agents. Raise population."
+            )
+
+
+class Swarm:
+    """An agent moves in `positions` and then settles, or puts a move in `trial` and attempts it."""
+
+    def __init__(self, context: Context, transfer: str) -> None:
+        self._rng = context.rng
+        self.dice = Dice(context.rng, context.n_features)
+        self._transfer = Transfer(transfer, context, self.dice)
+        self.positions = np.empty((context.population, context.n_features), np.float32)
+        self.masks: list[Mask] = []
+        self.fitness: list[float] = []
+        self.trial = np.empty(context.n_features, np.float32)
+        self.best = np.empty(context.n_features, np.float32)
+        self.best_fitness = math.inf
+
+    def start(self) -> Scoring[None]:
+        """Score agents at uniform positions, redrawing any that selects nothing."""
+        for x in self.positions:
+            mask = np.zeros(0, np.bool_)
+            while not mask.any():
+                self._rng.random(dtype=np.float32, out=x)
+                mask = self._transfer(x, None)
+            self.masks.append(mask)
+            self.fitness.append(self._note(x, (yield mask)))
+
+    def score(self, x: Singles, current: Mask) -> Scoring[tuple[Mask, float]]:
+        """Clip and score a position that descends from an agent with the mask `current`."""
+        mask = self._transfer(x, current)
+        return mask, self._note(x, (yield mask))
+
+    def settle(self, i: int) -> Scoring[None]:
+        """Score agent i where it now stands."""
+        self.masks[i], self.fitness[i] = yield from self.score(self.positions[i], self.masks[i])
+
+    def settle_all(self) -> Scoring[None]:
+        for i in range(len(self.positions)):
+            yield from self.settle(i)
+
+    def attempt(self, i: int, *, greedy: bool = True) -> Scoring[bool]:
+        """Score `trial` and move agent i there; if greedy, only for a strictly better fitness."""
+        mask, fitness = yield from self.score(self.trial, self.masks[i])
+        if greedy and fitness >= self.fitness[i]:
+            return False
+        self._move_to_trial(i)
+        self.masks[i], self.fitness[i] = mask, fitness
+        return True
+
+    def order(self) -> list[int]:
+        """The agents from best to worst; the earlier one wins a tie."""
+        return sorted(range(len(self.fitness)), key=self.fitness.__getitem__)
+
+    def _move_to_trial(self, i: int) -> None:
+        self.positions[i] = self.trial
+
+    def _note(self, x: Singles, fitness: float) -> float:
+        if fitness < self.best_fitness:
+            self.best[:] = x
+            self.best_fitness = fitness
+        return fitness
+
+
+class CentredSwarm(Swarm):
+    """A swarm that moves only by `attempt`, and keeps its mean position up to date."""
+
+    def start(self) -> Scoring[None]:
+        yield from super().start()
+        self._total = self.positions.sum(axis=0, dtype=np.float64)
+        self.mean: Singles = (self._total / len(self.positions)).astype(np.float32)
+
+    def _move_to_trial(self, i: int) -> None:
+        _replace(self.positions[i], self.trial, self._total, self.mean, 1 / len(self.positions))
+
+
+@compiled
+def _replace(x: Singles, new: Singles, total: Floats, mean: Singles, share: float) -> None:
+    for j in range(len(x)):
+        total[j] += np.float64(new[j]) - np.float64(x[j])
+        mean[j] = total[j] * share
+        x[j] = new[j]

@@ -1,0 +1,108 @@
+"""From a position to a set of genes."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from metafs_cli.core.arrays import Floats, Mask, Singles
+from metafs_cli.kernels.jit import compiled
+from metafs_cli.optimizers.base import Context
+from metafs_cli.optimizers.draws import Dice, Draws, levels
+
+TransferName = Annotated[
+    Literal["threshold", "sigmoid", "s1", "s2", "s3", "s4", "v1", "v2", "v3", "v4"],
+    Field(description="How a position becomes a set of genes."),
+]
+
+ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+TINY = np.float32(1e-12)
+"""Smaller magnitudes become 0, before they decay into subnormal numbers, which are slow."""
+
+
+def _logistic(z: Floats) -> Floats:
+    return 1 / (1 + np.exp(-z))
+
+
+# The S shapes (Mirjalili and Lewis 2013) were made for velocities within +-6.
+SELECT_PROBABILITY: dict[str, Callable[[Floats], Floats]] = {
+    "sigmoid": _logistic,
+    "s1": lambda x: _logistic(6 * (2 * x - 1) * 2),
+    "s2": lambda x: _logistic(6 * (2 * x - 1)),
+    "s3": lambda x: _logistic(6 * (2 * x - 1) / 2),
+    "s4": lambda x: _logistic(6 * (2 * x - 1) / 3),
+}
+# The V shapes take the distance from the agent's current bit to its new position.
+FLIP_PROBABILITY: dict[str, Callable[[Floats], Floats]] = {
+    "v1": lambda z: np.vectorize(math.erf)(z * math.sqrt(math.pi) / 2),
+    "v2": np.tanh,
+    "v3": lambda z: z / np.sqrt(1 + z**2),
+    "v4": lambda z: 2 / np.pi * np.arctan(z * np.pi / 2),
+}
+
+
+@cache
+def _hurdles(name: str) -> Singles:
+    """The inverse function: an argument exceeds a random hurdle with just its probability."""
+    grid = np.linspace(0, 1, 4097)
+    probability = (SELECT_PROBABILITY | FLIP_PROBABILITY)[name](grid)
+    return np.interp(levels(), probability, grid, left=-1, right=2).astype(np.float32)
+
+
+class Transfer:
+    """One search's transfer function, with its cap on the number of genes."""
+
+    def __init__(self, name: str, context: Context, dice: Dice) -> None:
+        self._context = context
+        self._dice = dice
+        self._hurdles = None if name == "threshold" else _hurdles(name)
+        self._flips = name in FLIP_PROBABILITY
+        self._overwrites = self._flips or name == "sigmoid"
+        self._capped = context.max_features < context.n_features
+
+    def __call__(self, x: Singles, current: Mask | None) -> Mask:
+        """Clip `x` in place and select by it; `sigmoid` and the V shapes then leave bits in `x`.
+
+        `current` is the agent's mask so far. Without one, a V shape starts from the threshold.
+        """
+        mask = np.empty(len(x), np.bool_)
+        _clip_and_threshold(mask, x)
+        if self._hurdles is not None:
+            if not self._flips:
+                _select(mask, x, self._hurdles, self._dice.roll(1))
+            elif current is not None:
+                _flip(mask, x, current, self._hurdles, self._dice.roll(1))
+        if self._capped:
+            mask = self._context.cap(mask, x)
+        if self._overwrites:
+            _overwrite(x, mask)
+        return mask
+
+
+@compiled
+def _clip_and_threshold(mask: Mask, x: Singles) -> None:
+    for j in range(len(x)):
+        position = x[j]
+        x[j] = min(position, ONE) if position > TINY else ZERO
+        mask[j] = position >= HALF
+
+
+@compiled
+def _select(mask: Mask, x: Singles, hurdles: Singles, r: Draws) -> None:
+    for j in range(len(x)):
+        mask[j] = x[j] > hurdles[r[0, j]]
+
+
+@compiled
+def _flip(mask: Mask, x: Singles, current: Mask, hurdles: Singles, r: Draws) -> None:
+    for j in range(len(x)):
+        mask[j] = current[j] ^ (abs(x[j] - np.float32(current[j])) > hurdles[r[0, j]])
+
+
+@compiled
+def _overwrite(x: Singles, mask: Mask) -> None:
+    for j in range(len(x)):
+        x[j] = mask[j]
