@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.outcomes import Outcome, Task
+from metafs_cli.core.seeds import generator
 from metafs_cli.core.settings import Settings
 from metafs_cli.core.subset import Subset
-
-Resample = Literal["none", "over", "under", "smote"]
+from metafs_cli.core.training import TrainingSet
+from metafs_cli.data.resample import Resample, training_sets
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,18 @@ class Problem:
     @property
     def n_folds(self) -> int:
         return int(np.max(self.folds)) + 1
+
+    @property
+    def cache_slots(self) -> int:
+        """Enough remembered matrices for each agent's position and its last candidate."""
+        return 2 * self.population + 4
+
+    @cached_property
+    def training(self) -> list[TrainingSet]:
+        """Each fold's training set, then the final model's, which draws on every search row."""
+        rows = [np.flatnonzero(self.folds != fold) for fold in range(self.n_folds + 1)]
+        rng = generator(self.seed, "resample")
+        return training_sets(self.resample, self.values, self.outcome.strata, rows, rng)
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,7 @@ class Scorer(ABC):
 
     @abstractmethod
     def assess(self, subset: Subset, heldout: Heldout | None) -> dict[str, Any]:
-        """The task's own fields of a trial record, with the final model fitted on all search rows."""
+        """The task's own fields of a trial record. The final model sees all search rows."""
 
     @abstractmethod
     def score_predictions(self, outcome: Outcome, predictions: NDArray[Any]) -> float | None:

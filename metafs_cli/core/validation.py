@@ -1,0 +1,71 @@
+"""From pydantic's errors to one sentence that names the key and the remedy."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from metafs_cli.core.errors import InputError, suggest
+
+Validated = TypeVar("Validated", bound=BaseModel)
+
+_SHOWN = 60
+
+
+def validated(cls: type[Validated], data: object, where: str) -> Validated:
+    """`where` opens the message: a file, perhaps with the place in it."""
+    if not isinstance(data, Mapping):
+        raise InputError(f"{where}: expected keys with values, but found {shown(data)}.")
+    try:
+        return cls.model_validate(data)
+    except ValidationError as failure:
+        # A misspelt key also leaves a required one missing; the misspelling is the cause.
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise InputError(f"{where}: {_explain(cls, error)}") from None
+
+
+def shown(value: object) -> str:
+    """A value as the user would write it, and short."""
+    if value is None or isinstance(value, bool):
+        return {None: "nothing", True: "true", False: "false"}[value]
+    if isinstance(value, list | Mapping):
+        kind = "list" if isinstance(value, list) else "mapping"
+        return f"a {kind}" if value else f"an empty {kind}"
+    text = repr(value)
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
+
+
+def _explain(cls: type[BaseModel], error: Mapping[str, Any]) -> str:
+    path, owner = _follow(cls, error["loc"])
+    key = ".".join(path)
+    if error["type"] in ("extra_forbidden", "invalid_key"):
+        unknown = str(error["loc"][-1])
+        valid = [field.alias or name for name, field in owner.model_fields.items()]
+        return f"unknown key '{'.'.join([*path, unknown])}'. {suggest(unknown, valid)}"
+    if error["type"] == "missing":
+        return f"the key '{key}' is required."
+    if error["type"] == "value_error":
+        reason = str(error["ctx"]["error"]).removesuffix(".")
+        return (f"{key}: " if key else "") + reason + ("" if reason.endswith("?") else ".")
+    wanted = {
+        "model_type": "should be keys with values",
+        "dict_type": "should be keys with values",
+        "too_short": "should not be empty",
+    }.get(error["type"]) or error["msg"].removeprefix("Input ").removeprefix("String ")
+    return f"'{key}' {wanted}, but is {shown(error['input'])}."
+
+
+def _follow(
+    cls: type[BaseModel], location: tuple[str | int, ...]
+) -> tuple[list[str], type[BaseModel]]:
+    """The keys along an error's location, without pydantic's own steps, and the last model."""
+    path = []
+    for step in location:
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        if step in fields:
+            path.append(str(step))
+            kind = fields[str(step)].annotation
+            for option in (kind, *get_args(kind)):
+                if isinstance(option, type) and issubclass(option, BaseModel):
+                    cls = option
+    return path, cls

@@ -1,0 +1,240 @@
+"""Gram matrices of gene subsets, each updated from the nearest one that is remembered.
+
+A Gram matrix is a sum over genes, so two subsets' matrices differ by the genes that the subsets
+do not share. The sums run over the genes where they lie, a register tile at a time: at a few
+hundred samples, gathering them for BLAS and its own packing would cost as much as the arithmetic.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.subset import Subset
+from metafs_cli.kernels.jit import compiled
+from metafs_cli.kernels.simd import (
+    BYTES,
+    SQUARE,
+    aligned_zeros,
+    count_bits,
+    load,
+    load_one,
+    multiply_add,
+    splat,
+    store,
+    transpose_square,
+)
+
+MEMORY = 256 * 2**20
+"""Bytes for remembered matrices."""
+
+_TILE_ROWS = 6
+_CHUNK = 64  # Genes summed per pass: they stay in cache, and short sums bound the rounding.
+_FEW = 32  # This many genes are summed afresh sooner than a matrix is fetched from memory.
+_DRIFT = 2048  # Roundings that updates may pile up before a matrix is summed afresh.
+
+_NOTHING, _SCRATCH, _ALL_GENES, _FIRST_RECENT = -1, 0, 1, 2
+
+
+class Gram:
+    """Inner products between samples, over any subset of genes.
+
+    After `matrix`, entry (i, j) is within `(error[i] + error[j]) / 2` of its exact value.
+    """
+
+    def __init__(self, values: NDArray[Any], dtype: DTypeLike, slots: int) -> None:
+        """`values` has genes in rows; up to `slots` recent matrices are remembered."""
+        n_features, n = values.shape
+        itemsize = np.dtype(dtype).itemsize
+        # An odd number of cache lines per row spreads the rows over the cache.
+        stride = (-(-n * itemsize // BYTES) | 1) * BYTES // itemsize
+        height = n + SQUARE  # Tiles and vectors overrun the last row, and the last gene.
+        slots = _FIRST_RECENT + max(1, min(slots, MEMORY // (height * stride * itemsize)))
+
+        self._n = n
+        self._values = aligned_zeros((n_features + 1, stride), dtype)
+        self._values[:n_features, :n] = values
+        self._matrices = aligned_zeros((slots, height, stride), dtype)
+        self._errors = np.zeros((slots, n))
+        self._members = np.zeros((slots, -(-n_features // 64)), np.uint64)
+        self._last_used = np.zeros(slots, np.int64)
+        self._changed = np.empty(n_features, np.int64)
+        self._roundoff = float(np.finfo(self._values.dtype).eps) / 2
+        self._views = list(zip(self._matrices, self._errors, strict=True))
+        self.padded: NDArray[Any] = self._matrices[_SCRATCH]
+        """The last matrix, C-contiguous, with a margin that vectors may read into."""
+        self.error: Floats = self._errors[_SCRATCH]
+
+    def matrix(self, subset: Subset) -> NDArray[Any]:
+        """The subset's symmetric matrix. It is not to be changed, and lasts until the next call."""
+        self.move_to(subset)
+        return self.padded[: self._n, : self._n]
+
+    def move_to(self, subset: Subset) -> None:
+        """Make `padded` and `error` those of the subset."""
+        if subset.size <= _FEW:
+            slot = _SCRATCH
+            _update(
+                self._values, self._matrices, self._errors, self._roundoff,
+                _NOTHING, slot, subset.genes, subset.size,
+            )  # fmt: skip
+        else:
+            slot = _update_nearest(
+                self._values, self._matrices, self._errors, self._roundoff,
+                self._members, self._last_used, self._changed, subset.bits, subset.size,
+            )  # fmt: skip
+        self.padded, self.error = self._views[slot]
+
+
+@compiled
+def _accumulate(
+    values: NDArray[Any],
+    genes: Ints,
+    sign: float,
+    source: NDArray[Any],
+    kept: bool,
+    target: NDArray[Any],
+    n: int,
+) -> None:
+    """Set the lower triangle of `target` to the genes' signed sum, plus `source` if it is kept."""
+    stride = values.shape[1]
+    lanes = BYTES // values.itemsize
+    zero, signs = splat(values, 0.0), splat(values, sign)
+    for row in range(0, n, _TILE_ROWS):
+        for column in range(0, min(row + _TILE_ROWS, n), lanes):
+            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = zero
+            for index in range(len(genes)):
+                start = genes[index] * stride
+                across = load(values, start + column)
+                sum0 = multiply_add(load_one(values, start + row), across, sum0)
+                sum1 = multiply_add(load_one(values, start + row + 1), across, sum1)
+                sum2 = multiply_add(load_one(values, start + row + 2), across, sum2)
+                sum3 = multiply_add(load_one(values, start + row + 3), across, sum3)
+                sum4 = multiply_add(load_one(values, start + row + 4), across, sum4)
+                sum5 = multiply_add(load_one(values, start + row + 5), across, sum5)
+            cell = row * stride + column
+            for total in (sum0, sum1, sum2, sum3, sum4, sum5):
+                before = load(source, cell) if kept else zero
+                store(target, cell, multiply_add(signs, total, before))
+                cell += stride
+
+
+@compiled
+def _update(
+    values: NDArray[Any],
+    matrices: NDArray[Any],
+    errors: Floats,
+    roundoff: float,
+    source: int,
+    target: int,
+    genes: Ints,
+    n_added: int,
+) -> None:
+    """Fill slot `target` from slot `source`, adding the first genes and removing the others."""
+    n, stride = errors.shape[1], values.shape[1]
+    matrix, error = matrices[target], errors[target]
+    previous = matrices[max(source, 0)]
+    kept = source != _NOTHING
+    for sample in range(n):
+        error[sample] = errors[source, sample] if kept else 0.0
+
+    start = 0
+    while start < len(genes):
+        adding = start < n_added
+        stop = min(start + _CHUNK, n_added if adding else len(genes))
+        # A chunk's sum rounds once per gene and twice in the inputs, relative to the chunk's own
+        # size, which is the change in the diagonal. Adding it to the total rounds once more.
+        roundings = (stop - start + 4) * (1.0 if adding else -1.0)
+        if kept:
+            for sample in range(n):
+                error[sample] += roundoff * (2 - roundings) * previous[sample, sample]
+        _accumulate(values, genes[start:stop], 1.0 if adding else -1.0, previous, kept, matrix, n)
+        for sample in range(n):
+            error[sample] += roundoff * (2 * adding + roundings) * matrix[sample, sample]
+        previous, kept, start = matrix, True, stop
+
+    for row in range(0, n, SQUARE):
+        for column in range(0, row, SQUARE):
+            transpose_square(matrix, row * stride + column, column * stride + row, stride)
+        for lower in range(row, min(row + SQUARE, n)):
+            for upper in range(row, lower):
+                matrix[upper, lower] = matrix[lower, upper]
+
+
+@compiled
+def _list_missing(wanted: NDArray[np.uint64], held: NDArray[np.uint64], out: Ints, at: int) -> int:
+    """Write the genes that are wanted but not held to `out`, from `at`; return where they end."""
+    for index in range(len(wanted)):
+        word = wanted[index] & ~held[index]
+        while word:
+            below = word - np.uint64(1)
+            out[at] = index * 64 + count_bits(below & ~word)
+            at += 1
+            word &= below
+    return at
+
+
+@compiled
+def _update_nearest(
+    values: NDArray[Any],
+    matrices: NDArray[Any],
+    errors: Floats,
+    roundoff: float,
+    members: NDArray[np.uint64],
+    last_used: Ints,
+    changed: Ints,
+    bits: NDArray[np.uint8],
+    size: int,
+) -> int:
+    """Bring the least recently used slot to the subset, by the shortest way; return that slot."""
+    n_features, n = len(changed), errors.shape[1]
+    wanted = np.zeros(members.shape[1], np.uint64)
+    wanted_bytes = wanted.view(np.uint8)
+    for index in range(len(bits)):
+        wanted_bytes[index] = bits[index]
+
+    source, distance = np.int64(_NOTHING), size
+    if 0 < n_features - size < size:
+        source, distance = np.int64(_ALL_GENES), n_features - size
+    now = 1
+    for slot in range(_FIRST_RECENT, len(members)):
+        now = max(now, last_used[slot] + 1)
+        held = members[slot]
+        differing = 0
+        for index in range(len(wanted)):
+            differing += count_bits(wanted[index] ^ held[index])
+        if differing < distance:
+            source, distance = slot, differing
+
+    if source == _ALL_GENES and not last_used[source]:
+        for gene in range(n_features):
+            changed[gene] = gene
+            members[source, gene // 64] |= np.uint64(1) << np.uint64(gene % 64)
+        _update(values, matrices, errors, roundoff, np.int64(_NOTHING), source, changed, n_features)
+    if source != _NOTHING:
+        last_used[source] = now
+    if distance == 0:
+        return int(source)
+
+    target = np.int64(_FIRST_RECENT)
+    for slot in range(_FIRST_RECENT, len(members)):
+        if last_used[slot] < last_used[target]:
+            target = np.int64(slot)
+    while True:
+        held = members[max(source, _SCRATCH)]  # The scratch slot has no members.
+        n_added = _list_missing(wanted, held, changed, np.int64(0))
+        n_changed = _list_missing(held, wanted, changed, n_added)
+        _update(values, matrices, errors, roundoff, source, target, changed[:n_changed], n_added)
+        drift = trace = 0.0
+        for sample in range(n):
+            drift += errors[target, sample]
+            trace += matrices[target, sample, sample]
+        if source == _NOTHING or drift <= roundoff * (_DRIFT + 8 * size / _CHUNK) * trace:
+            break
+        source = np.int64(_NOTHING)
+
+    for index in range(len(wanted)):
+        members[target, index] = wanted[index]
+    last_used[target] = now
+    return int(target)

@@ -1,0 +1,168 @@
+"""A 64-byte vector of floats for compiled code, which LLVM maps onto any processor's registers.
+
+numba vectorises simple loops by itself, but cannot keep a tile of running results in registers.
+Offsets count elements from the start of a C-contiguous array, and are not checked.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numpy.typing import DTypeLike, NDArray
+
+BYTES = 64
+SQUARE = 8
+"""The side of the block that `transpose_square` moves."""
+
+_INT32 = ir.IntType(32)
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + BYTES, np.uint8)
+    start = -raw.ctypes.data % BYTES
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        lanes = BYTES * 8 // vector.dtype.bitwidth
+        super().__init__(manager, vector, ir.VectorType(element, lanes))
+
+
+extending.register_model(Vector)(_VectorModel)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, lanes: int) -> Any:
+    element = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    vector = ir.VectorType(context.get_value_type(kind.dtype), lanes)
+    return builder.bitcast(element, vector.as_pointer())
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(
+        left, right, ir.Constant(ir.VectorType(_INT32, len(picks)), picks)
+    )
+
+
+def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, lanes), None)
+    return _shuffle(builder, builder.insert_element(blank, value, _INT32(0)), blank, [0] * lanes)
+
+
+@_intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = context.get_value_type(signature.return_type).count
+        return builder.load(_address(context, builder, array, *args, lanes), align=4)
+
+    return Vector(array.dtype)(array, types.int64), emit
+
+
+@_intrinsic
+def load_one(_: Any, array: Any, offset: Any) -> Any:
+    """One element, in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        single = builder.load(_address(context, builder, array, *args, 1), align=4)
+        lanes = context.get_value_type(signature.return_type).count
+        return _broadcast(builder, builder.extract_element(single, _INT32(0)), lanes)
+
+    return Vector(array.dtype)(array, types.int64), emit
+
+
+@_intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], args[2].type.count)
+        builder.store(args[2], address, align=4)
+
+    return types.void(array, types.int64, Vector(array.dtype)), emit
+
+
+@_intrinsic
+def splat(_: Any, array: Any, value: Any) -> Any:
+    """A number, in every lane of a vector of the array's type."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(builder, args[1], context.get_value_type(signature.return_type).count)
+
+    return Vector(array.dtype)(array, array.dtype), emit
+
+
+@_intrinsic
+def multiply_add(_: Any, left: Any, right: Any, total: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        product = builder.fmul(args[0], args[1], flags=["contract"])
+        return builder.fadd(product, args[2], flags=["contract"])
+
+    return total(total, total, total), emit
+
+
+@_intrinsic
+def in_order(_: Any, left: Any, right: Any) -> Any:
+    """Each lane's smaller value, then its larger."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pair = [builder.select(builder.fcmp_ordered(test, *args), *args) for test in "<>"]
+        return context.make_tuple(builder, signature.return_type, pair)
+
+    return types.UniTuple(left, 2)(left, left), emit
+
+
+@_intrinsic
+def tag(_: Any, vector: Any, low_bits: Any, number: Any) -> Any:
+    """Put a number in the low bits of each float32 lane, where it survives sorting."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = args[0].type.count
+        bits = builder.bitcast(args[0], ir.VectorType(_INT32, lanes))
+        bits = builder.and_(bits, _broadcast(builder, builder.not_(args[1]), lanes))
+        bits = builder.or_(bits, _broadcast(builder, args[2], lanes))
+        return builder.bitcast(bits, args[0].type)
+
+    return vector(Vector(types.float32), types.int32, types.int32), emit
+
+
+@_intrinsic
+def transpose_square(_: Any, array: Any, source: Any, target: Any, stride: Any) -> Any:
+    """Copy the square whose corner is at `source`, transposed, to `target`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def row(corner: Any, index: int) -> Any:
+            offset = builder.add(corner, builder.mul(args[3], args[3].type(index)))
+            return _address(context, builder, array, args[0], offset, SQUARE)
+
+        half = SQUARE // 2
+        zipped = [lane + side for lane in range(SQUARE) for side in (0, SQUARE)]
+        rows = [builder.load(row(args[1], index), align=4) for index in range(SQUARE)]
+        for _round in range(half.bit_length()):  # Three perfect shuffles transpose eight rows.
+            rows = [
+                _shuffle(builder, rows[index], rows[index + half], picks)
+                for index in range(half)
+                for picks in (zipped[:SQUARE], zipped[SQUARE:])
+            ]
+        for index, vector in enumerate(rows):
+            builder.store(vector, row(args[2], index), align=4)
+
+    return types.void(array, types.int64, types.int64, types.int64), emit
+
+
+@_intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), emit

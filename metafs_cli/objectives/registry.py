@@ -1,0 +1,13 @@
+"""The models, by name."""
+
+from metafs_cli.core.outcomes import Task
+from metafs_cli.objectives.base import Model
+from metafs_cli.objectives.cox import Cox
+from metafs_cli.objectives.knn import KNN
+
+MODELS: dict[str, type[Model]] = {model.name: model for model in (KNN, Cox)}
+
+DEFAULT_MODELS: dict[Task, type[Model]] = {"classification": KNN, "survival": Cox}
+
+CLASSIFIER_TABLE = ("knn", "tree", "svm", "forest", "bayes")
+"""The models that `classifier_table` compares on all genes."""

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from metafs_cli.core.subset import Subset
+from metafs_cli.kernels import gram as gram_module
+from metafs_cli.kernels.gram import Gram
+
+
+def wander(rng, n_features, steps):
+    """Masks as searches make them: small steps, jumps to any density, and returns."""
+    mask = rng.random(n_features) < 0.5
+    seen = [mask]
+    for _ in range(steps):
+        move = rng.random()
+        if move < 0.15:
+            mask = rng.random(n_features) < rng.choice([0.01, 0.1, 0.5, 0.95, 1.0])
+        elif move < 0.25:
+            mask = seen[rng.integers(len(seen))]
+        else:
+            mask = mask ^ (rng.random(n_features) < 0.02)
+        seen.append(mask)
+        if mask.any():
+            yield mask
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("samples", "slots"), [(1, 3), (7, 1), (16, 4), (33, 8), (48, 2)])
+def test_every_matrix_is_within_its_error_bound(dtype, samples, slots):
+    rng = np.random.default_rng(samples)
+    # A few huge genes leave rounding behind when they are removed.
+    values = rng.normal(size=(333, samples)) * rng.choice([1, 300], (333, 1), p=[0.98, 0.02])
+    precise = values.astype(np.longdouble)
+    gram = Gram(values, dtype, slots)
+    for mask in wander(rng, len(values), 150):
+        matrix = gram.matrix(Subset.from_mask(mask))
+        exact = precise[mask].T @ precise[mask]
+        assert np.array_equal(matrix, matrix.T)
+        assert (abs(matrix - exact) <= (gram.error[:, None] + gram.error) / 2).all()
+        assert gram.error.sum() < 1100 * np.finfo(dtype).eps * np.trace(exact)
+
+
+def test_remembered_matrices_stay_within_their_memory(monkeypatch):
+    monkeypatch.setattr(gram_module, "MEMORY", 1000)
+    values = np.random.default_rng(0).normal(size=(100, 50))
+    gram = Gram(values, np.float64, slots=1000)
+    assert len(gram._matrices) == 3
+    genes = np.arange(10, 90)
+    np.testing.assert_allclose(
+        gram.matrix(Subset.from_genes(genes, 100)), values[genes].T @ values[genes], atol=1e-11
+    )

@@ -1,0 +1,72 @@
+"""Small problems, and plain reimplementations to check the fast paths against."""
+
+import numpy as np
+
+from metafs_cli.core.metrics import METRICS
+from metafs_cli.core.outcomes import Classes, Survival
+from metafs_cli.core.seeds import generator
+from metafs_cli.data.splits import stratified_folds
+from metafs_cli.objectives.base import Problem
+from metafs_cli.runner.search import run_search
+
+
+def simulate(task="classification", *, samples=40, genes=60, informative=4, classes=2, seed=0):
+    """Standardised genes in rows, the first few of them informative, and an outcome."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(genes, samples))
+    informative = min(informative, genes)
+    if task == "classification":
+        codes = np.arange(samples) % classes
+        for gene in range(informative):
+            values[gene] += 1.5 * (codes == gene % classes)
+        outcome = Classes(codes, tuple(f"class{code}" for code in range(classes)))
+    else:
+        death = rng.exponential(np.exp(-values[:informative].sum(axis=0)))
+        leaving = rng.exponential(3, samples)
+        outcome = Survival(np.minimum(death, leaving), death <= leaving)
+    values -= values.mean(axis=1, keepdims=True)
+    return values / values.std(axis=1, ddof=1, keepdims=True), outcome
+
+
+def problem_of(values, outcome, *, metric=None, resample="none", folds=4, seed=0):
+    return Problem(
+        values=np.ascontiguousarray(values, dtype=float),
+        outcome=outcome,
+        folds=stratified_folds(outcome.strata, None, folds, generator(seed, "folds")),
+        metric=metric or METRICS[outcome.task][0],
+        resample=resample,
+        seed=str(seed),
+        population=10,
+    )
+
+
+def default_model(task):
+    if task == "survival":
+        from metafs_cli.objectives.cox import Cox
+
+        return Cox()
+    from metafs_cli.objectives.knn import KNN
+
+    return KNN()
+
+
+def search(optimizer, problem, *, population=6, iterations=5, seed=0, **settings):
+    scorer = default_model(problem.outcome.task).bind(problem)
+    return run_search(
+        optimizer,
+        problem,
+        scorer,
+        population=population,
+        iterations=iterations,
+        rng=generator(seed, "optimizer"),
+        **settings,
+    )
+
+
+def knn_votes(train, codes, test, k, n_classes):
+    """The documented rule, on genes in rows: a stable sort of float64 squared distances."""
+    distances = np.zeros((test.shape[1], train.shape[1]))
+    for test_gene, train_gene in zip(test, train, strict=True):
+        distances += (test_gene[:, None] - train_gene) ** 2
+    nearest = codes[np.argsort(distances, axis=1, kind="stable")[:, :k]]
+    return np.array([np.bincount(row, minlength=n_classes) for row in nearest])
