@@ -1,0 +1,322 @@
+"""Efron's partial likelihood, and its ridge-penalised maximum for several training sets at once.
+
+Samples are in `latest_first` order, so that every risk set is a prefix of them. Each fit is a row
+of the arrays here; a sample outside its training set has no weight, but still gets a risk.
+
+With genes X in rows and a ridge of `penalty * len(X)`, the best coefficients are `X a / ridge`,
+where the duals `a` equal the martingale residuals. The risks are then `S a`, with
+`S = X'X / ridge`, so the solver needs only products with S: through X, or through its Gram matrix.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metafs_cli.core.arrays import Floats, Ints, Mask
+from metafs_cli.core.outcomes import Survival
+from metafs_cli.kernels.jit import compiled, compiled_sums
+
+# Over a step that moves no two risks apart by more than R, the curvature grows by at most exp(R).
+# A Newton step therefore always gains while exp(R) - R - 1 < R^2, which holds up to R = 1.79.
+_WIDEST_STEP = 1.5
+
+
+class RiskSets(NamedTuple):
+    """Who is at risk at each event, for each fit.
+
+    An event's denominator sums the weights before its tie's `start`, and a `fraction` of those
+    from there to its `stop`. Nothing is subtracted, so nothing cancels.
+    """
+
+    training: Floats
+    """1 for a fit's training samples and 0 for the others."""
+    observed: Floats
+    """1 for its training samples that had the event."""
+    n_events: Ints
+    start: NDArray[np.uint32]
+    stop: NDArray[np.uint32]
+    fraction: Floats
+
+
+class Similarity(NamedTuple):
+    """S: `scale` times a Gram matrix or, if `factored`, that of these rows of the matrix."""
+
+    matrix: NDArray[Any]
+    rows: Ints
+    factored: bool
+    scale: float
+
+
+def latest_first(outcome: Survival) -> Ints:
+    """The order of samples by falling time, with the censored ahead of their time's events."""
+    return np.lexsort((outcome.event, -outcome.time))
+
+
+def tie_bounds(outcome: Survival) -> tuple[Ints, Ints]:
+    """For samples in order, where the run with each one's time and status starts and stops."""
+    key = 2 * np.searchsorted(-outcome.time, -outcome.time) + outcome.event
+    return np.searchsorted(key, key, "left"), np.searchsorted(key, key, "right")
+
+
+def risk_sets(outcome: Survival, training: Mask) -> RiskSets:
+    """The risk sets of samples in order, for each row of `training`."""
+    observed = training & outcome.event
+    tie_start, tie_stop = tie_bounds(outcome)
+    start, stop = np.zeros((2, *training.shape), np.uint32)
+    fraction = np.zeros(training.shape)
+    for fit, row in enumerate(observed):
+        starts, count = tie_start[row], np.count_nonzero(row)
+        first, last = np.searchsorted(starts, starts), np.searchsorted(starts, starts, "right")
+        start[fit, :count], stop[fit, :count] = starts, tie_stop[row]
+        fraction[fit, :count] = (np.arange(1, count + 1) - first) / (last - first)
+    return RiskSets(training * 1.0, observed * 1.0, observed.sum(1), start, stop, fraction)
+
+
+class HeldoutLikelihood:
+    """Verweij and van Houwelingen's: the likelihood of all samples, less the training samples'."""
+
+    def __init__(self, outcome: Survival, training: Mask) -> None:
+        self.training_sets = risk_sets(outcome, training)
+        self._everyone = risk_sets(outcome, np.ones_like(training))
+        self.null = self.of(np.zeros(training.shape))
+
+    def of(self, risks: Floats) -> float:
+        """The sum over the fits, from each one's risks for every sample."""
+        shares = log_likelihoods(self._everyone, risks) - log_likelihoods(self.training_sets, risks)
+        return float(shares.sum())
+
+
+@compiled
+def log_likelihoods(sets: RiskSets, risks: Floats) -> Floats:
+    """Each fit's log partial likelihood. It is finite however far apart the risks lie."""
+    n_fits, n = risks.shape
+    totals = np.zeros(n_fits)
+    peaks, sums = np.empty(n + 1), np.empty(n + 1)  # A prefix sum is sums * exp(peaks).
+    peaks[0], sums[0] = -np.inf, 0.0
+    for fit in range(n_fits):
+        for i in range(n):
+            risk, peak, total = risks[fit, i], peaks[i], sums[i]
+            if sets.training[fit, i] and risk > peak:
+                peak, total = risk, total * np.exp(peak - risk) + 1
+            elif sets.training[fit, i]:
+                total += np.exp(risk - peak)
+            peaks[i + 1], sums[i + 1] = peak, total
+            totals[fit] += sets.observed[fit, i] * risk
+        for event in range(sets.n_events[fit]):
+            start, stop = sets.start[fit, event], sets.stop[fit, event]
+            fraction = sets.fraction[fit, event]
+            total = fraction * sums[stop]
+            if fraction < 1:
+                total += (1 - fraction) * sums[start] * np.exp(peaks[start] - peaks[stop])
+            totals[fit] -= peaks[stop] + np.log(total)
+    return totals
+
+
+@compiled_sums
+def _at_risk(sets: RiskSets, fit: int, weights: Floats, prefix: Floats, out: Floats) -> None:
+    """Sum `weights` over each event's risk set."""
+    total = prefix[0] = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+        prefix[i + 1] = total
+    for event in range(sets.n_events[fit]):
+        fraction = sets.fraction[fit, event]
+        before, after = prefix[sets.start[fit, event]], prefix[sets.stop[fit, event]]
+        out[event] = (1 - fraction) * before + fraction * after
+
+
+@compiled_sums
+def _expect_events(
+    sets: RiskSets, fit: int, weights: Floats, work: Floats, hazards: Floats, expected: Floats
+) -> None:
+    """From weights exp(risk): each event's baseline hazard, and each sample's expected events."""
+    _at_risk(sets, fit, weights, work, hazards)
+    for event in range(sets.n_events[fit]):
+        hazards[event] = 1 / hazards[event]
+    for i in range(len(work)):
+        work[i] = 0.0
+    for event in range(sets.n_events[fit]):
+        fraction = sets.fraction[fit, event]
+        work[sets.stop[fit, event]] += fraction * hazards[event]
+        if fraction < 1:
+            work[sets.start[fit, event]] += (1 - fraction) * hazards[event]
+    cumulative, n = 0.0, np.uint64(len(weights))
+    for back in range(n):
+        cumulative += work[n - back]
+        i = n - back - np.uint64(1)
+        expected[i] = weights[i] * cumulative
+
+
+@compiled_sums
+def multiply(similarity: Similarity, vectors: Floats) -> Floats:
+    """S times each row of `vectors`, in the matrix's own precision."""
+    matrix, rows = similarity.matrix, similarity.rows
+    n_fits, n = vectors.shape
+    if similarity.factored:
+        vectors = _project(matrix, rows, vectors)
+    sums = np.zeros((n_fits, n), matrix.dtype)
+    factors = np.zeros((n_fits, len(rows) + 7), matrix.dtype)
+    for fit in range(n_fits):
+        for row in range(len(rows)):
+            factors[fit, row] = vectors[fit, row] * similarity.scale
+    last = len(rows) - 1
+    # Eight rows stay in the nearest cache while every fit uses them.
+    for k in range(0, len(rows), 8):
+        r0, r1 = matrix[rows[k]], matrix[rows[min(k + 1, last)]]
+        r2, r3 = matrix[rows[min(k + 2, last)]], matrix[rows[min(k + 3, last)]]
+        r4, r5 = matrix[rows[min(k + 4, last)]], matrix[rows[min(k + 5, last)]]
+        r6, r7 = matrix[rows[min(k + 6, last)]], matrix[rows[min(k + 7, last)]]
+        for fit in range(n_fits):
+            c = factors[fit, k:]
+            c0, c1, c2, c3, c4, c5, c6, c7 = c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7]
+            for i in range(n):
+                near = c0 * r0[i] + c1 * r1[i] + c2 * r2[i] + c3 * r3[i]
+                sums[fit, i] += near + c4 * r4[i] + c5 * r5[i] + c6 * r6[i] + c7 * r7[i]
+    return sums.astype(np.float64)
+
+
+@compiled_sums
+def _project(matrix: NDArray[Any], rows: Ints, vectors: Floats) -> Floats:
+    """Each vector's dot product with each of these rows."""
+    products = np.empty((len(vectors), len(rows)))
+    last = len(rows) - 1
+    for k0 in range(0, len(rows), 4):
+        k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
+        r0, r1, r2, r3 = matrix[rows[k0]], matrix[rows[k1]], matrix[rows[k2]], matrix[rows[k3]]
+        for fit in range(len(vectors)):
+            s0 = s1 = s2 = s3 = 0.0
+            for i in range(vectors.shape[1]):
+                value = vectors[fit, i]
+                s0 += value * r0[i]
+                s1 += value * r1[i]
+                s2 += value * r2[i]
+                s3 += value * r3[i]
+            products[fit, k0], products[fit, k1] = s0, s1
+            products[fit, k2], products[fit, k3] = s2, s3
+    return products
+
+
+@compiled_sums
+def _small_exp(x: float) -> float:
+    """exp to the last bits for |x| <= _WIDEST_STEP, in a form that vectorises."""
+    x *= 0.25
+    series = 1.0
+    for power in range(12, 0, -1):
+        series = 1 + series * x * (1 / power)
+    return (series * series) * (series * series)
+
+
+@compiled_sums
+def descend(
+    similarity: Similarity,
+    sets: RiskSets,
+    duals: Floats,
+    risks: Floats,
+    tolerance: float,
+    noise: float,
+    max_steps: int,
+) -> float:
+    """Improve `duals` and their `risks` in place, by conjugate gradients on the coefficients.
+
+    Stops when each fit's gradient, sqrt(r' S r) with r the residuals less the duals, is within
+    `tolerance`, and returns the largest; infinity after an overflow. As the ridge makes the problem
+    strongly convex, risk i is then within `gradient * sqrt(S[i, i])` of its final value.
+    `noise` is the rounding in a product with S, below which no gradient is believed.
+    """
+    n_fits, n = duals.shape
+    weights = np.zeros((n_fits, n))
+    for fit in range(n_fits):
+        for i in range(n):
+            if sets.training[fit, i]:
+                weights[fit, i] = np.exp(risks[fit, i])
+    hazards, expected = np.empty((n_fits, n)), np.empty((n_fits, n))
+    gradient, previous = np.zeros((n_fits, n)), np.zeros((n_fits, n))
+    dual_step, risk_step = np.zeros((n_fits, n)), np.zeros((n_fits, n))
+    work, moved, means = np.empty(n + 1), np.empty(n), np.empty(n)
+    sizes, bounds = np.full(n_fits, np.inf), np.full(n_fits, np.inf)
+    active = np.ones(n_fits, np.bool_)
+
+    for _ in range(max_steps):
+        gradient, previous = previous, gradient
+        for fit in range(n_fits):
+            if active[fit]:
+                _expect_events(sets, fit, weights[fit], work, hazards[fit], expected[fit])
+                for i in range(n):
+                    gradient[fit, i] = sets.observed[fit, i] - expected[fit, i] - duals[fit, i]
+        image = multiply(similarity, gradient)
+
+        for fit in range(n_fits):
+            if not active[fit]:
+                continue
+            size = overlap = length = 0.0
+            for i in range(n):
+                size += gradient[fit, i] * image[fit, i]
+                overlap += previous[fit, i] * image[fit, i]
+                length += gradient[fit, i] * gradient[fit, i]
+            bounds[fit] = np.sqrt(abs(size) + noise * length) if np.isfinite(size) else np.inf
+            active[fit] = tolerance < bounds[fit] < np.inf and size > noise * length
+            if not active[fit]:
+                continue
+
+            momentum = max(0.0, (size - overlap) / sizes[fit])  # Polak and Ribiere's.
+            sizes[fit] = size
+            slope = curvature = 0.0
+            for i in range(n):
+                dual_step[fit, i] = gradient[fit, i] + momentum * dual_step[fit, i]
+                change = image[fit, i] + momentum * risk_step[fit, i]
+                risk_step[fit, i], moved[i] = change, weights[fit, i] * change
+                slope += gradient[fit, i] * change
+                curvature += (dual_step[fit, i] + expected[fit, i] * change) * change
+            _at_risk(sets, fit, moved, work, means)
+            for event in range(sets.n_events[fit]):
+                curvature -= (means[event] * hazards[fit, event]) ** 2
+
+            low = high = 0.0
+            for i in range(n):
+                change = risk_step[fit, i] * sets.training[fit, i]
+                low, high = min(low, change), max(high, change)
+            # Rounding can leave no curvature at a tiny penalty; the widest step is taken then.
+            step = slope / max(curvature, abs(slope) * (high - low) / _WIDEST_STEP)
+            if not np.isfinite(step):
+                active[fit] = False
+                continue
+            for i in range(n):
+                change = step * risk_step[fit, i]
+                duals[fit, i] += step * dual_step[fit, i]
+                risks[fit, i] += change
+                weights[fit, i] *= _small_exp(change * sets.training[fit, i])
+        if not active.any():
+            break
+    return float(bounds.max())
+
+
+@compiled
+def coefficients(genes: Floats, sets: RiskSets, duals: Floats, scale: float) -> Floats:
+    """Each fit's coefficients: exactly zero for a gene that is constant in its training set."""
+    result = np.zeros((len(duals), len(genes)))
+    for fit in range(len(duals)):
+        origin = np.argmax(sets.training[fit])  # Duals sum to zero, so any origin will do.
+        for gene in range(len(genes)):
+            result[fit, gene] = scale * _dot_from(genes[gene], genes[gene, origin], duals[fit])
+    return result
+
+
+@compiled_sums
+def _dot_from(values: Floats, origin: float, weights: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += (values[i] - origin) * weights[i]
+    return total
+
+
+@compiled
+def risk_scores(weights: Floats, genes: Floats) -> Floats:
+    """`weights @ genes`, but samples with equal genes get equal sums, which BLAS does not promise."""
+    risks = np.zeros((len(weights), genes.shape[1]))
+    for gene in range(len(genes)):
+        for fit in range(len(weights)):
+            weight = weights[fit, gene]
+            for i in range(genes.shape[1]):
+                risks[fit, i] += weight * genes[gene, i]
+    return risks

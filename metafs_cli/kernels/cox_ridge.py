@@ -1,0 +1,134 @@
+"""Ridge Cox fits: exact ones from scratch, and quick ones for the many subsets of a search."""
+
+from functools import cached_property
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.subset import Subset
+from metafs_cli.kernels.concordance import Pairs
+from metafs_cli.kernels.cox import RiskSets, Similarity, coefficients, descend, multiply
+from metafs_cli.kernels.gram import Gram
+
+_MAX_STEPS = 3000  # The default penalty takes about 30; only tiny ones come near this.
+_DOUBLE_ROUNDING = 1e-16
+_EXACT = 1e-13  # The last gradient, relative to the first.
+_CONVERGED = 1e-10  # The least error in a risk that a quick fit claims, relative to its scale.
+_FIRST_TRY = 5e-4  # An error in risks, on that scale, which usually settles most pairs.
+_SAFETY = 4  # How far rounding may exceed the largest that was measured.
+_MOST_SINGLE_PAIRS = 30_000  # With more, some pair is nearly always too close for float32.
+_WEAK_PENALTY = 0.05  # Relative to a gene's variance; below it, errors and bad starts cost dearly.
+
+
+def centred(genes: Floats, order: Ints) -> Floats:
+    """A copy with the samples in this order. A shift changes no fit, but would cost precision."""
+    genes = np.take(genes, order, axis=1)
+    genes -= genes.mean(axis=1, keepdims=True)
+    return genes
+
+
+def fit_exactly(genes: Floats, sets: RiskSets, penalty: float) -> Floats:
+    """Each fit's coefficients for these centred genes, to the precision of float64."""
+    size, n = genes.shape
+    scale = 1 / (penalty * size)
+    trace = scale * float(np.vdot(genes, genes))
+    if size <= n:
+        similarity, noise = Similarity(genes, np.arange(size), True, scale), 0.0
+    else:
+        similarity = Similarity(genes.T @ genes, np.arange(n), False, scale)
+        noise = _DOUBLE_ROUNDING * trace / n
+    duals, risks = np.zeros((2, *sets.training.shape))
+    descend(similarity, sets, duals, risks, _EXACT * trace**0.5, noise, _MAX_STEPS)
+    return coefficients(genes, sets, duals, scale)
+
+
+class QuickFits:
+    """Out-of-fold risks for one subset after another, as precise as the metric needs.
+
+    Concordance needs only the order within each comparable pair. So a fit stops as soon as its
+    error is below the closest pair's gap, and may use float32. Without `pairs`, fits converge.
+    """
+
+    def __init__(
+        self, values: Floats, sets: RiskSets, penalty: float, pairs: Pairs | None, slots: int
+    ) -> None:
+        """`values` are centred, and each sample is left out of exactly one of `sets`."""
+        self._values, self._sets, self._penalty = values, sets, penalty
+        self._pairs, self._slots = pairs, slots
+        self._samples = np.arange(values.shape[1])
+        self._own_fold = sets.training.argmin(axis=0) * len(self._samples) + self._samples
+        self._ones = np.ones((1, len(self._samples)))
+        self._start = np.zeros(sets.training.shape)
+
+    @cached_property
+    def _well_conditioned(self) -> bool:
+        variance = np.vdot(self._values, self._values) / self._values.size
+        return bool(self._penalty >= _WEAK_PENALTY * variance)
+
+    @cached_property
+    def _gram(self) -> Gram:
+        few_pairs = self._pairs is not None and self._pairs.count <= _MOST_SINGLE_PAIRS
+        dtype = np.float32 if few_pairs and self._well_conditioned else np.float64
+        return Gram(self._values, dtype, self._slots)
+
+    def risks(self, subset: Subset) -> Floats | None:
+        """Every sample's risk under each fit, or None if it takes an exact fit to be sure."""
+        scale = 1 / (self._penalty * subset.size)
+        if 2 * subset.size <= len(self._samples):
+            through_genes = Similarity(self._values, subset.genes, True, scale)
+            duals, risks = np.zeros((2, *self._start.shape))
+            reach = _reach(through_genes)
+            return self._settle(through_genes, duals, risks, reach, 0.0, 0.0)
+
+        self._gram.move_to(subset)
+        similarity = Similarity(self._gram.padded, self._samples, False, scale)
+        reach = _reach(similarity)
+        # Centred genes sum to zero, so this product is rounding and nothing else. It measures what
+        # the matrix adds to a risk per unit of duals; the worst case is a thousand times as much.
+        noise = _SAFETY * float(np.abs(multiply(similarity, self._ones)).max())
+        duals = self._start if self._well_conditioned else np.zeros(self._start.shape)
+        risks = multiply(similarity, duals)
+        settled = self._settle(similarity, duals, risks, reach, noise, noise)
+        if settled is None and self._gram.padded.dtype == np.float32:
+            # From exact risks, the matrix has only a tiny correction to make, and so to round.
+            risks = multiply(Similarity(self._values, subset.genes, True, scale), duals)
+            settled = self._settle(similarity, duals, risks, reach, noise, noise * _FIRST_TRY)
+        if settled is None:
+            self._start.fill(0.0)
+        return settled
+
+    def _settle(
+        self,
+        similarity: Similarity,
+        duals: Floats,
+        risks: Floats,
+        reach: float,
+        noise: float,
+        rounding: float,
+    ) -> Floats | None:
+        """Descend until no pair can change order, given `rounding` in the risks themselves."""
+        floor = max(rounding, _CONVERGED * reach**2)
+        target = floor if self._pairs is None else max(floor, _FIRST_TRY * min(reach**2, 1))
+        while reach:
+            error = reach * descend(
+                similarity, self._sets, duals, risks, target / reach, noise, _MAX_STEPS
+            )
+            if self._pairs is None:
+                return risks if error <= target else None
+            gap = self._pairs.compare(risks.take(self._own_fold))[1] - floor
+            if error < gap:
+                return risks
+            if error > target or target <= floor:
+                break
+            target = max(min(gap, target) / 2, floor)
+        return None
+
+
+def _reach(similarity: Similarity) -> float:
+    """The most that a gradient of 1 can leave the difference between two risks in error."""
+    if similarity.factored:
+        genes = similarity.matrix[similarity.rows]
+        lengths = np.einsum("ij,ij->j", genes, genes)
+    else:
+        lengths = similarity.matrix.diagonal()[: len(similarity.rows)]
+    return float(2 * abs(similarity.scale * float(lengths.max())) ** 0.5)
