@@ -8,6 +8,7 @@ where the duals `a` equal the martingale residuals. The risks are then `S a`, wi
 `S = X'X / ridge`, so the solver needs only products with S: through X, or through its Gram matrix.
 """
 
+from math import factorial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,12 @@ from numpy.typing import NDArray
 from metafs_cli.core.arrays import Floats, Ints, Mask
 from metafs_cli.core.outcomes import Survival
 from metafs_cli.kernels.jit import compiled, compiled_sums
+from metafs_cli.kernels.simd import BYTES, load, load_one, multiply_add, splat, store
 
 # Over a step that moves no two risks apart by more than R, the curvature grows by at most exp(R).
 # A Newton step therefore always gains while exp(R) - R - 1 < R^2, which holds up to R = 1.79.
 _WIDEST_STEP = 1.5
+_EXP_SERIES = tuple(1 / factorial(power) for power in range(12, -1, -1))
 
 
 class RiskSets(NamedTuple):
@@ -43,6 +46,7 @@ class Similarity(NamedTuple):
     """S: `scale` times a Gram matrix or, if `factored`, that of these rows of the matrix."""
 
     matrix: NDArray[Any]
+    """C-contiguous, with its rows padded to whole vectors."""
     rows: Ints
     factored: bool
     scale: float
@@ -155,25 +159,29 @@ def multiply(similarity: Similarity, vectors: Floats) -> Floats:
     n_fits, n = vectors.shape
     if similarity.factored:
         vectors = _project(matrix, rows, vectors)
-    sums = np.zeros((n_fits, n), matrix.dtype)
-    factors = np.zeros((n_fits, len(rows) + 7), matrix.dtype)
+    height, stride, lanes = -(-n_fits // 4) * 4, matrix.shape[1], BYTES // matrix.itemsize
+    size = len(rows)
+    factors = np.zeros((height, size), matrix.dtype)
     for fit in range(n_fits):
-        for row in range(len(rows)):
+        for row in range(size):
             factors[fit, row] = vectors[fit, row] * similarity.scale
-    last = len(rows) - 1
-    # Eight rows stay in the nearest cache while every fit uses them.
-    for k in range(0, len(rows), 8):
-        r0, r1 = matrix[rows[k]], matrix[rows[min(k + 1, last)]]
-        r2, r3 = matrix[rows[min(k + 2, last)]], matrix[rows[min(k + 3, last)]]
-        r4, r5 = matrix[rows[min(k + 4, last)]], matrix[rows[min(k + 5, last)]]
-        r6, r7 = matrix[rows[min(k + 6, last)]], matrix[rows[min(k + 7, last)]]
-        for fit in range(n_fits):
-            c = factors[fit, k:]
-            c0, c1, c2, c3, c4, c5, c6, c7 = c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7]
-            for i in range(n):
-                near = c0 * r0[i] + c1 * r1[i] + c2 * r2[i] + c3 * r3[i]
-                sums[fit, i] += near + c4 * r4[i] + c5 * r5[i] + c6 * r6[i] + c7 * r7[i]
-    return sums.astype(np.float64)
+    sums = np.empty((height, stride), matrix.dtype)
+    for fit in range(0, n_fits, 4):  # Four fits share each read of the matrix.
+        for column in range(0, n, lanes):
+            sum0 = sum1 = sum2 = sum3 = splat(matrix, 0.0)
+            for row in range(size):
+                across, at = load(matrix, rows[row] * stride + column), fit * size + row
+                sum0 = multiply_add(load_one(factors, at), across, sum0)
+                sum1 = multiply_add(load_one(factors, at + size), across, sum1)
+                sum2 = multiply_add(load_one(factors, at + 2 * size), across, sum2)
+                sum3 = multiply_add(load_one(factors, at + 3 * size), across, sum3)
+            for offset, total in enumerate((sum0, sum1, sum2, sum3)):
+                store(sums, (fit + offset) * stride + column, total)
+    products = np.empty((n_fits, n))
+    for fit in range(n_fits):
+        for i in range(n):
+            products[fit, i] = sums[fit, i]
+    return products
 
 
 @compiled_sums
@@ -198,13 +206,40 @@ def _project(matrix: NDArray[Any], rows: Ints, vectors: Floats) -> Floats:
 
 
 @compiled_sums
+def reach_of(similarity: Similarity, n: int) -> float:
+    """The most that a gradient of 1 can leave the difference between two risks in error."""
+    diagonal = np.zeros(n)
+    for row in similarity.rows:
+        if similarity.factored:
+            for i in range(n):
+                diagonal[i] += similarity.matrix[row, i] ** 2
+        else:
+            diagonal[row] = similarity.matrix[row, row]
+    return float(2 * np.sqrt(abs(similarity.scale * diagonal.max())))
+
+
+@compiled_sums
 def _small_exp(x: float) -> float:
     """exp to the last bits for |x| <= _WIDEST_STEP, in a form that vectorises."""
     x *= 0.25
-    series = 1.0
-    for power in range(12, 0, -1):
-        series = 1 + series * x * (1 / power)
+    series = 0.0
+    for coefficient in _EXP_SERIES:
+        series = series * x + coefficient
     return (series * series) * (series * series)
+
+
+@compiled_sums
+def _safe_step(slope: float, curvature: float, changes: Floats, training: Floats) -> float:
+    """Newton's step along these changes in the risks, shortened until it is sure to gain."""
+    limit, too_far = curvature * _WIDEST_STEP / (2 * abs(slope)), False
+    for i in range(len(changes)):
+        too_far |= abs(changes[i] * training[i]) > limit
+    if not too_far:
+        return slope / curvature
+    low = high = 0.0
+    for i in range(len(changes)):
+        low, high = min(low, changes[i] * training[i]), max(high, changes[i] * training[i])
+    return slope / max(curvature, abs(slope) * (high - low) / _WIDEST_STEP)
 
 
 @compiled_sums
@@ -272,12 +307,7 @@ def descend(
             for event in range(sets.n_events[fit]):
                 curvature -= (means[event] * hazards[fit, event]) ** 2
 
-            low = high = 0.0
-            for i in range(n):
-                change = risk_step[fit, i] * sets.training[fit, i]
-                low, high = min(low, change), max(high, change)
-            # Rounding can leave no curvature at a tiny penalty; the widest step is taken then.
-            step = slope / max(curvature, abs(slope) * (high - low) / _WIDEST_STEP)
+            step = _safe_step(slope, curvature, risk_step[fit], sets.training[fit])
             if not np.isfinite(step):
                 active[fit] = False
                 continue
@@ -305,14 +335,14 @@ def coefficients(genes: Floats, sets: RiskSets, duals: Floats, scale: float) -> 
 @compiled_sums
 def _dot_from(values: Floats, origin: float, weights: Floats) -> float:
     total = 0.0
-    for i in range(len(values)):
+    for i in range(len(weights)):
         total += (values[i] - origin) * weights[i]
     return total
 
 
 @compiled
 def risk_scores(weights: Floats, genes: Floats) -> Floats:
-    """`weights @ genes`, but samples with equal genes get equal sums, which BLAS does not promise."""
+    """`weights @ genes`, with equal sums for equal samples, which BLAS does not promise."""
     risks = np.zeros((len(weights), genes.shape[1]))
     for gene in range(len(genes)):
         for fit in range(len(weights)):

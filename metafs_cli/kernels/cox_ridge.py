@@ -7,29 +7,43 @@ import numpy as np
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.concordance import Pairs
-from metafs_cli.kernels.cox import RiskSets, Similarity, coefficients, descend, multiply
+from metafs_cli.kernels.cox import RiskSets, Similarity, coefficients, descend, multiply, reach_of
 from metafs_cli.kernels.gram import Gram
+from metafs_cli.kernels.jit import compiled_sums
+from metafs_cli.kernels.simd import BYTES, aligned_zeros
 
 _MAX_STEPS = 3000  # The default penalty takes about 30; only tiny ones come near this.
 _DOUBLE_ROUNDING = 1e-16
 _EXACT = 1e-13  # The last gradient, relative to the first.
 _CONVERGED = 1e-10  # The least error in a risk that a quick fit claims, relative to its scale.
-_FIRST_TRY = 5e-4  # An error in risks, on that scale, which usually settles most pairs.
-_SAFETY = 4  # How far rounding may exceed the largest that was measured.
+_FIRST_TRY = 1e-4  # An error in risks, on that scale, which usually settles most pairs.
+_SAFETY = 2  # How far rounding may exceed the largest that was measured.
 _MOST_SINGLE_PAIRS = 30_000  # With more, some pair is nearly always too close for float32.
 _WEAK_PENALTY = 0.05  # Relative to a gene's variance; below it, errors and bad starts cost dearly.
 
 
 def centred(genes: Floats, order: Ints) -> Floats:
-    """A copy with the samples in this order. A shift changes no fit, but would cost precision."""
-    genes = np.take(genes, order, axis=1)
-    genes -= genes.mean(axis=1, keepdims=True)
-    return genes
+    """The samples in this order, then zeros up to a whole vector.
+
+    A gene's mean changes no fit, but would cost precision.
+    """
+    lanes = BYTES // genes.itemsize
+    padded = aligned_zeros((len(genes), -(-len(order) // lanes) * lanes), np.float64)
+    _centre(genes, order, padded)
+    return padded
+
+
+@compiled_sums
+def _centre(genes: Floats, order: Ints, out: Floats) -> None:
+    for gene in range(len(genes)):
+        mean = genes[gene].mean()
+        for i in range(len(order)):
+            out[gene, i] = genes[gene, order[i]] - mean
 
 
 def fit_exactly(genes: Floats, sets: RiskSets, penalty: float) -> Floats:
     """Each fit's coefficients for these centred genes, to the precision of float64."""
-    size, n = genes.shape
+    size, n = len(genes), sets.training.shape[1]
     scale = 1 / (penalty * size)
     trace = scale * float(np.vdot(genes, genes))
     if size <= n:
@@ -55,7 +69,7 @@ class QuickFits:
         """`values` are centred, and each sample is left out of exactly one of `sets`."""
         self._values, self._sets, self._penalty = values, sets, penalty
         self._pairs, self._slots = pairs, slots
-        self._samples = np.arange(values.shape[1])
+        self._samples = np.arange(sets.training.shape[1])
         self._own_fold = sets.training.argmin(axis=0) * len(self._samples) + self._samples
         self._ones = np.ones((1, len(self._samples)))
         self._start = np.zeros(sets.training.shape)
@@ -69,20 +83,20 @@ class QuickFits:
     def _gram(self) -> Gram:
         few_pairs = self._pairs is not None and self._pairs.count <= _MOST_SINGLE_PAIRS
         dtype = np.float32 if few_pairs and self._well_conditioned else np.float64
-        return Gram(self._values, dtype, self._slots)
+        return Gram(self._values[:, : len(self._samples)], dtype, self._slots)
 
     def risks(self, subset: Subset) -> Floats | None:
         """Every sample's risk under each fit, or None if it takes an exact fit to be sure."""
-        scale = 1 / (self._penalty * subset.size)
-        if 2 * subset.size <= len(self._samples):
+        scale, n = 1 / (self._penalty * subset.size), len(self._samples)
+        if 4 * subset.size <= n:
             through_genes = Similarity(self._values, subset.genes, True, scale)
             duals, risks = np.zeros((2, *self._start.shape))
-            reach = _reach(through_genes)
+            reach = reach_of(through_genes, n)
             return self._settle(through_genes, duals, risks, reach, 0.0, 0.0)
 
         self._gram.move_to(subset)
         similarity = Similarity(self._gram.padded, self._samples, False, scale)
-        reach = _reach(similarity)
+        reach = reach_of(similarity, n)
         # Centred genes sum to zero, so this product is rounding and nothing else. It measures what
         # the matrix adds to a risk per unit of duals; the worst case is a thousand times as much.
         noise = _SAFETY * float(np.abs(multiply(similarity, self._ones)).max())
@@ -107,7 +121,8 @@ class QuickFits:
         rounding: float,
     ) -> Floats | None:
         """Descend until no pair can change order, given `rounding` in the risks themselves."""
-        floor = max(rounding, _CONVERGED * reach**2)
+        rounding = max(rounding, _CONVERGED * reach**2)
+        floor = rounding / 4
         target = floor if self._pairs is None else max(floor, _FIRST_TRY * min(reach**2, 1))
         while reach:
             error = reach * descend(
@@ -115,20 +130,10 @@ class QuickFits:
             )
             if self._pairs is None:
                 return risks if error <= target else None
-            gap = self._pairs.compare(risks.take(self._own_fold))[1] - floor
+            gap = self._pairs.compare(risks.take(self._own_fold))[1] - rounding
             if error < gap:
                 return risks
-            if error > target or target <= floor:
+            if error > target or target <= floor or gap + error <= 0:
                 break
             target = max(min(gap, target) / 2, floor)
         return None
-
-
-def _reach(similarity: Similarity) -> float:
-    """The most that a gradient of 1 can leave the difference between two risks in error."""
-    if similarity.factored:
-        genes = similarity.matrix[similarity.rows]
-        lengths = np.einsum("ij,ij->j", genes, genes)
-    else:
-        lengths = similarity.matrix.diagonal()[: len(similarity.rows)]
-    return float(2 * abs(similarity.scale * float(lengths.max())) ** 0.5)

@@ -109,7 +109,8 @@ class CoxScorer(Scorer):
 
     def _exact_risks(self, subset: Subset) -> Floats:
         genes = self._values[subset.genes]
-        return risk_scores(fit_exactly(genes, self._likelihood.training_sets, self._penalty), genes)
+        weights = fit_exactly(genes, self._likelihood.training_sets, self._penalty)
+        return risk_scores(weights, genes)[:, : len(self._order)].copy()
 
     def _search_score(self, metric: str, risks: Floats) -> float:
         """Where there is nothing to compare, a subset scores what no genes would."""
