@@ -3,10 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from metafs_cli.core.arrays import Floats
 from metafs_cli.kernels.jit import compiled
 
+Words = NDArray[np.uint64]
 Draws = NDArray[np.uint16]
-"""Uniform 16-bit integers. A draw times UNIT is uniform on [0, 1)."""
+"""Uniform 16-bit integers: `np.float32(draw) * UNIT` is uniform on [0, 1).
+
+Without the cast numba would compute in float64, at a third of the speed.
+"""
 
 LEVELS = 2**16
 UNIT = np.float32(1 / LEVELS)
@@ -14,10 +19,12 @@ HEADS = np.uint16(LEVELS // 2)
 """A draw below this is heads on a fair coin."""
 
 STREAMS = 64
-_DRAWS_PER_ROUND = 4 * STREAMS
+_ROUNDS = 4
+_BLOCK = _ROUNDS * STREAMS
+_DRAWS_PER_WORD = 4
 
 
-def levels() -> NDArray[np.float64]:
+def levels() -> Floats:
     """The probability that each draw stands for, to tabulate a distribution's quantiles."""
     return (np.arange(LEVELS) + 0.5) / LEVELS
 
@@ -26,10 +33,10 @@ class Dice:
     """NumPy's SFC64 generator, run as many streams side by side so that it vectorises."""
 
     def __init__(self, rng: np.random.Generator, n_features: int) -> None:
-        self._state = rng.integers(2**64, size=4 * STREAMS, dtype=np.uint64)
+        self._state = rng.integers(2**64, size=3 * STREAMS + 1, dtype=np.uint64)
         self._n_features = n_features
         self._words = np.empty(0, np.uint64)
-        self._views: dict[int, tuple[NDArray[np.uint64], Draws]] = {}
+        self._views: dict[int, tuple[Words, Draws]] = {}
 
     def roll(self, rows: int) -> Draws:
         """`rows` fresh draws for each gene. The next roll overwrites them."""
@@ -37,9 +44,9 @@ class Dice:
         _fill(words, self._state)
         return draws
 
-    def _view(self, rows: int) -> tuple[NDArray[np.uint64], Draws]:
+    def _view(self, rows: int) -> tuple[Words, Draws]:
         count = rows * self._n_features
-        length = -(-count // _DRAWS_PER_ROUND) * STREAMS
+        length = -(-count // (_DRAWS_PER_WORD * _BLOCK)) * _BLOCK
         if length > len(self._words):
             self._words = np.empty(length, np.uint64)
             self._views.clear()
@@ -49,15 +56,17 @@ class Dice:
 
 
 @compiled
-def _fill(words: NDArray[np.uint64], state: NDArray[np.uint64]) -> None:
-    for start in range(0, len(words), STREAMS):
-        out = words[start : start + STREAMS]
+def _fill(words: Words, state: Words) -> None:
+    """`state` holds every stream's a, then b, then c, and last the counter that they share."""
+    for block in range(len(words) // _BLOCK):
+        counter = state[3 * STREAMS]
         for i in range(STREAMS):
             a, b, c = state[i], state[STREAMS + i], state[2 * STREAMS + i]
-            counter = state[3 * STREAMS + i]
-            word = a + b + counter
-            state[i] = b ^ (b >> np.uint64(11))
-            state[STREAMS + i] = c + (c << np.uint64(3))
-            state[2 * STREAMS + i] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
-            state[3 * STREAMS + i] = counter + np.uint64(1)
-            out[i] = word
+            for k in range(_ROUNDS):
+                word = a + b + counter + np.uint64(k)
+                a = b ^ (b >> np.uint64(11))
+                b = c + (c << np.uint64(3))
+                c = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
+                words[np.uint64(block * _BLOCK + k * STREAMS + i)] = word
+            state[i], state[STREAMS + i], state[2 * STREAMS + i] = a, b, c
+        state[3 * STREAMS] = counter + np.uint64(_ROUNDS)

@@ -55,8 +55,8 @@ def _fly(
     for j in range(len(x)):
         speed = (
             inertia * v[j]
-            + own_pull * r[0, j] * (own_best[j] - x[j])
-            + swarm_pull * r[1, j] * (best[j] - x[j])
+            + own_pull * np.float32(r[0, j]) * (own_best[j] - x[j])
+            + swarm_pull * np.float32(r[1, j]) * (best[j] - x[j])
         )
         speed = min(max(speed, -limit), limit) if abs(speed) > TINY else ZERO
         moved = x[j] + speed

@@ -1,6 +1,7 @@
 """What population methods share: agents in [0, 1] per gene, their fitness and the best so far."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Generator
 from typing import ClassVar, TypeVar
 
@@ -102,6 +103,25 @@ class CentredSwarm(Swarm):
 
     def _move_to_trial(self, i: int) -> None:
         _replace(self.positions[i], self.trial, self._total, self.mean, 1 / len(self.positions))
+
+
+class Elite:
+    """Copies of the best few positions seen, in order; the earlier one wins a tie."""
+
+    def __init__(self, swarm: Swarm, size: int) -> None:
+        self._size = size
+        self._fitness: list[float] = []
+        self.positions: list[Singles] = []
+        self.admit(swarm)
+
+    def admit(self, swarm: Swarm) -> None:
+        for i in swarm.order():
+            place = bisect_right(self._fitness, swarm.fitness[i])
+            if place == self._size:
+                break
+            self._fitness.insert(place, swarm.fitness[i])
+            self.positions.insert(place, swarm.positions[i].copy())
+            del self._fitness[self._size :], self.positions[self._size :]
 
 
 @compiled

@@ -1,0 +1,101 @@
+from abc import abstractmethod
+
+import numpy as np
+from pydantic import Field
+
+from metafs_cli.core.arrays import Singles
+from metafs_cli.kernels.jit import compiled
+from metafs_cli.optimizers.base import Context, Search
+from metafs_cli.optimizers.draws import Draws
+from metafs_cli.optimizers.moves import levy_steps
+from metafs_cli.optimizers.swarm import CentredSwarm, SwarmOptimizer
+
+
+class AquilaBase(SwarmOptimizer):
+    """What AO and IAO share: all but the third of the four moves."""
+
+    levy: float = Field(default=0.01, ge=0, le=100, description="Scale of the Lévy steps.")
+    r0: float = Field(default=10.0, ge=0, le=100, description="The contour flight's first radius.")
+    u: float = Field(default=0.00565, ge=0, le=1, description="Its growth from gene to gene.")
+    omega: float = Field(default=0.005, ge=0, le=10, description="Its turn from gene to gene.")
+
+    @abstractmethod
+    def descend(self, swarm: CentredSwarm, x: Singles, r1: float, r2: float) -> None:
+        """Put the third move, expanded exploitation, in `swarm.trial`."""
+
+    def search(self, context: Context) -> Search:
+        rng, last = context.rng, context.iterations
+        swarm, levy = CentredSwarm(context, self.transfer), levy_steps()
+        yield from swarm.start()
+        # The contour decides most of its move, so genes must not meet it in column order.
+        j = rng.permutation(context.n_features) + 1
+        theta = 1.5 * np.pi - self.omega * j
+        contour = ((self.r0 + self.u * j) * (np.cos(theta) - np.sin(theta))).astype(np.float32)
+        out, best = swarm.trial, swarm.best
+        for t in context.steps():
+            g1, g2 = 2 * rng.random() - 1, 2 * (1 - t / last)
+            qf = t ** ((2 * rng.random() - 1) / (1 - last) ** 2) if last > 1 else 1.0
+            for i, x in enumerate(swarm.positions):
+                coin, r1, r2 = rng.random(3).tolist()
+                if t <= 2 * last / 3 and coin < 0.5:
+                    np.add(best * (1 - t / last - r1), swarm.mean, out=out)
+                elif t <= 2 * last / 3:
+                    other = swarm.positions[int(r2 * context.population)]
+                    _glide(out, best, other, contour, r1, self.levy, levy, swarm.dice.roll(1))
+                elif coin < 0.5:
+                    self.descend(swarm, x, r1, r2)
+                else:
+                    draws = swarm.dice.roll(1)
+                    _grab(out, best, qf, x, g1 * r1, g2 * self.levy, r2 * g1, levy, draws)
+                yield from swarm.attempt(i)
+
+
+class Aquila(AquilaBase):
+    """Aquila optimizer"""
+
+    citation = "Abualigah et al. 2021, as given by Ewees et al. 2022"
+
+    alpha: float = Field(
+        default=0.1, ge=0, le=100, description="Weight of best minus mean in the descent."
+    )
+    delta: float = Field(
+        default=0.1, ge=0, le=100, description="Weight of the random offset in the descent."
+    )
+
+    def descend(self, swarm: CentredSwarm, x: Singles, r1: float, r2: float) -> None:
+        np.add((swarm.best - swarm.mean) * self.alpha, r2 * self.delta - r1, out=swarm.trial)
+
+
+@compiled
+def _glide(
+    out: Singles,
+    best: Singles,
+    other: Singles,
+    contour: Singles,
+    r1: float,
+    scale: float,
+    levy: Singles,
+    r: Draws,
+) -> None:
+    """Narrowed exploration: B*Levy + X_random + S*r"""
+    for j in range(len(out)):
+        flight = np.float32(scale) * levy[r[0, j]]
+        out[j] = best[j] * flight + other[j] + contour[j] * np.float32(r1)
+
+
+@compiled
+def _grab(
+    out: Singles,
+    best: Singles,
+    qf: float,
+    x: Singles,
+    push: float,
+    scale: float,
+    offset: float,
+    levy: Singles,
+    r: Draws,
+) -> None:
+    """Narrowed exploitation: QF*B - G1*r*x - G2*Levy + r*G1"""
+    for j in range(len(out)):
+        flight = np.float32(scale) * levy[r[0, j]]
+        out[j] = np.float32(qf) * best[j] - np.float32(push) * x[j] - flight + np.float32(offset)

@@ -1,0 +1,42 @@
+import numpy as np
+
+from metafs_cli.core.arrays import Singles
+from metafs_cli.kernels.jit import compiled
+from metafs_cli.optimizers.base import Context, Search
+from metafs_cli.optimizers.draws import UNIT, Draws
+from metafs_cli.optimizers.swarm import Elite, Swarm, SwarmOptimizer
+
+
+class GreyWolf(SwarmOptimizer):
+    """Grey wolf optimizer"""
+
+    citation = "Mirjalili et al. 2014"
+    smallest_population = 3
+
+    def search(self, context: Context) -> Search:
+        swarm = Swarm(context, self.transfer)
+        yield from swarm.start()
+        leaders = Elite(swarm, 3)
+        for t in context.steps():
+            a = 2 * (1 - (t - 1) / context.iterations)
+            alpha, beta, delta = leaders.positions
+            # No wolf looks at another, so each is scored while it is still in the CPU's cache.
+            for i, x in enumerate(swarm.positions):
+                _hunt(x, alpha, beta, delta, a, swarm.dice.roll(6))
+                yield from swarm.settle(i)
+            leaders.admit(swarm)
+
+
+@compiled
+def _hunt(x: Singles, alpha: Singles, beta: Singles, delta: Singles, a: float, r: Draws) -> None:
+    def towards(leader: np.float32, wolf: np.float32, r1: np.uint16, r2: np.uint16) -> np.float32:
+        coefficient_a = np.float32(2 * a * UNIT) * np.float32(r1) - np.float32(a)
+        coefficient_c = np.float32(2 * UNIT) * np.float32(r2)
+        return leader - coefficient_a * abs(coefficient_c * leader - wolf)
+
+    for j in range(len(x)):
+        x[j] = (
+            towards(alpha[j], x[j], r[0, j], r[1, j])
+            + towards(beta[j], x[j], r[2, j], r[3, j])
+            + towards(delta[j], x[j], r[4, j], r[5, j])
+        ) / np.float32(3)

@@ -1,0 +1,72 @@
+"""Operations on sets of genes, held as ascending indices. None changes its argument."""
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats, Ints, Mask
+from metafs_cli.kernels.jit import compiled
+from metafs_cli.optimizers.base import Context
+
+_HOPELESS = 50
+"""After this many draws per gene, the chance that a gene was missed is below 1e-21."""
+
+
+def random_mask(context: Context, chances: Floats | float) -> Mask:
+    """A starting mask within the cap, redrawn while it is empty."""
+    while True:
+        mask = context.rng.random(context.n_features) < chances
+        if mask.any():
+            return context.cap(mask)
+
+
+def pick(genes: Ints, r: float) -> int:
+    """The gene that a uniform draw `r` falls on."""
+    return int(genes[int(r * len(genes))])
+
+
+def clear(genes: Ints, draws: int, rng: np.random.Generator) -> Ints:
+    """`genes` without those hit by `draws` draws with replacement."""
+    if draws >= _HOPELESS * len(genes):
+        return genes[:0]
+    return _missed(genes, rng.random(draws))
+
+
+def add(genes: Ints, context: Context, favourites: Ints | None = None) -> Ints:
+    """`genes` and a random other one: one of `favourites`, if any of those is left.
+
+    At the cap it replaces a random member. The cap itself would drop nearly every newcomer,
+    because the members are the genes that it keeps first.
+    """
+    rng = context.rng
+    if len(genes) == context.n_features:
+        return genes
+    if favourites is not None and len(left := _outside(favourites, genes)):
+        gene = pick(left, rng.random())
+    else:
+        gene = nth_unselected(genes, int(rng.random() * (context.n_features - len(genes))))
+    if len(genes) == context.max_features:
+        genes = clear(genes, 1, rng)
+    place = genes.searchsorted(gene)
+    return np.concatenate((genes[:place], [gene], genes[place:]))
+
+
+@compiled
+def nth_unselected(genes: Ints, n: int) -> int:
+    """The n-th index, from 0, that is not among `genes`."""
+    low, high = 0, len(genes)
+    while low < high:
+        middle = (low + high) // 2
+        if genes[middle] - middle <= n:
+            low = middle + 1
+        else:
+            high = middle
+    return n + low
+
+
+def _outside(favourites: Ints, genes: Ints) -> Ints:
+    return favourites[genes.take(genes.searchsorted(favourites), mode="clip") != favourites]
+
+
+def _missed(genes: Ints, draws: Floats) -> Ints:
+    kept = np.ones(len(genes), np.bool_)
+    kept[(draws * len(genes)).astype(np.int64)] = False
+    return genes[kept]

@@ -1,0 +1,89 @@
+import math
+
+import numpy as np
+from pydantic import Field
+
+from metafs_cli.core.arrays import Ints
+from metafs_cli.optimizers.base import Context, Optimizer, Search
+from metafs_cli.optimizers.sets import add, clear, random_mask
+from metafs_cli.optimizers.swarm import Scoring
+
+RANKINGS = {"classification": ("relieff", "fisher"), "survival": ("cox",)}
+LONGEST_PREFIX = 200
+BUDGET_PER_PREFIX = 10
+"""Each ranking's prefixes take at most a tenth of the budget."""
+FAVOURITES = 100
+PATIENCE = 500
+"""Steps without gain before a large subset is pruned, and steps for which it then is."""
+LARGE = 50
+
+
+class UniformBinary(Optimizer):
+    """UniBFS: uniform-solution-driven binary feature selection"""
+
+    citation = "Ahadzadeh et al. 2024, Swarm and Evolutionary Computation 101715"
+
+    guided: bool = Field(
+        default=True,
+        description="Start from, and add genes by, the ReliefF and Fisher rankings (for survival, "
+        "the Cox ranking).",
+    )
+    drop_rate: float = Field(
+        default=0.8, ge=0, le=1, description="Chance that a step drops genes instead of adding one."
+    )
+
+    def search(self, context: Context) -> Search:
+        rng = context.rng
+        if self.guided:
+            rankings = [context.ranking(method) for method in RANKINGS[context.outcome.task]]
+            genes, fitness = yield from _best_prefix(rankings, context)
+        else:
+            rankings = []
+            genes = random_mask(context, 0.5).nonzero()[0]
+            fitness = yield genes
+
+        stalled = pruning = 0
+        for spent in range(context.spent, context.budget):
+            if spent > context.budget / 3 and stalled >= PATIENCE and len(genes) > LARGE:
+                stalled, pruning = 0, PATIENCE
+            candidate = genes[:0]
+            if pruning:
+                pruning -= 1
+                candidate = _prune(genes, rng)
+            elif rng.random() < self.drop_rate:
+                candidate = _drop(genes, context)
+            if not len(candidate):
+                candidate = add(genes, context, _favourites(rankings, rng))
+            found = yield candidate
+            stalled = 0 if found < fitness or pruning else stalled + 1
+            if found <= fitness:
+                genes, fitness = candidate, found
+
+
+def _best_prefix(rankings: list[Ints], context: Context) -> Scoring[tuple[Ints, float]]:
+    longest = min(LONGEST_PREFIX, context.max_features, context.budget // BUDGET_PER_PREFIX)
+    best, best_fitness = rankings[0][:1], math.inf
+    for size in range(1, max(longest, 1) + 1):
+        for ranking in rankings:
+            genes = np.sort(ranking[:size])
+            if (fitness := (yield genes)) < best_fitness:
+                best, best_fitness = genes, fitness
+    return best, best_fitness
+
+
+def _drop(genes: Ints, context: Context) -> Ints:
+    """Clear ceil(r * D) of all D positions. Only the draws that hit a member need to be made."""
+    rng, n_features = context.rng, context.n_features
+    hits = rng.binomial(math.ceil(rng.random() * n_features), len(genes) / n_features)
+    return clear(genes, hits, rng)
+
+
+def _prune(genes: Ints, rng: np.random.Generator) -> Ints:
+    return clear(genes, 1 + int(rng.random() * math.ceil(len(genes) / 100)), rng)
+
+
+def _favourites(rankings: list[Ints], rng: np.random.Generator) -> Ints | None:
+    """For half of the additions, the top of one of the rankings."""
+    if rankings and rng.random() < 0.5:
+        return rankings[int(rng.random() * len(rankings))][:FAVOURITES]
+    return None
