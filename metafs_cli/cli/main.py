@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from metafs_cli import __version__
+from metafs_cli.cli.compare import compare
+from metafs_cli.cli.stats import stats
 from metafs_cli.core.errors import InputError
 
 BAD_INPUT = 2
@@ -17,6 +19,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(compare)
+app.command()(stats)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,56 @@
+"""`metafs compare`: the leaderboard."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Control = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LABEL", help="The optimizer to test the others against. [default: the first]"
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+
+
+def compare(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Experiments' folders, or folders of them."),
+    ],
+    control: Control = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the leaderboard of one experiment, or of several side by side."""
+    from metafs_cli.cli.tables import show_json, show_sentences, show_table
+    from metafs_cli.stats.analysis import Options
+    from metafs_cli.stats.comparability import caveats
+    from metafs_cli.stats.formats import describe, records
+    from metafs_cli.stats.sources import open_analyses
+    from metafs_cli.stats.tables.leaderboards import leaderboard, overall
+
+    experiments = open_analyses(paths, Options(control))
+    tables = [leaderboard(experiments), overall(experiments)]
+    warnings = caveats({name: analysis.manifest for name, analysis in experiments.items()})
+    if as_json:
+        show_json(
+            {
+                "experiments": [describe(analysis) for analysis in experiments.values()],
+                **{table.name: records(table) for table in tables},
+                "notes": [note for table in tables if table.rows for note in table.notes],
+                "not_comparable": warnings,
+            }
+        )
+        return
+    for name, analysis in experiments.items():
+        first, *rest = analysis.status
+        show_sentences([first if name == analysis.name else f"{name} holds {first}", *rest])
+    for table in tables:
+        show_table(table)
+    if warnings:
+        show_sentences(["", *warnings])
+
+
+def show_leaderboard(folder: Path) -> None:
+    compare([folder])

@@ -1,0 +1,78 @@
+"""`metafs stats`: significance tests and the papers' tables."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metafs_cli.cli.compare import AsJson, Control
+from metafs_cli.core.errors import InputError
+from metafs_cli.core.text import count
+
+
+def stats(
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH",
+            help="An experiment's folder, a folder of them, or another tool's CSV with the "
+            "columns dataset, optimizer, run and scores.",
+        ),
+    ],
+    control: Control = None,
+    alpha: Annotated[float, typer.Option(help="The significance level.")] = 0.05,
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="A column to test; repeatable. "
+            "[default: fitness, search_score, heldout_score, n_selected]",
+        ),
+    ] = None,
+    minimize: Annotated[
+        bool | None,
+        typer.Option(
+            "--minimize/--maximize",
+            help="Which way is better for --measure. [default: lower for fitness, errors, genes "
+            "and time, and otherwise higher]",
+            show_default=False,
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Where the tables go. [default: tables/ in the experiment, or beside the CSV]",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test the differences, and write every table as CSV, Markdown and LaTeX."""
+    from metafs_cli.cli.console import notify
+    from metafs_cli.cli.tables import show_json, show_sentences, show_table
+    from metafs_cli.stats.analysis import Options
+    from metafs_cli.stats.export import export_tables
+    from metafs_cli.stats.formats import describe, records
+    from metafs_cli.stats.sources import open_path
+    from metafs_cli.stats.tables.registry import all_tables
+
+    if not 0 < alpha < 1:
+        raise InputError(f"--alpha is {alpha:g}. Give a level between 0 and 1, such as 0.05.")
+    analyses = open_path(path, Options(control, alpha, measure or (), minimize))
+    described = []
+    for name, analysis in analyses.items():
+        tables = all_tables(analysis)
+        folder = export_tables(analysis, tables, out / name if out and len(analyses) > 1 else out)
+        if as_json:
+            data = {table.name: records(table) for table in tables}
+            notes = {table.name: table.notes for table in tables}
+            described.append(describe(analysis) | {"tables": data, "notes": notes})
+        else:
+            show_sentences(analysis.status)
+            for table in tables:
+                if not table.lengthy:
+                    show_table(table)
+            show_sentences(["", *analysis.status, ""])
+        notify(f"Wrote {count(len(tables), 'table')} to {folder} as .csv, .md and .tex.")
+    if as_json:
+        show_json({"experiments": described})

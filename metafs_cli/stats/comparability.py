@@ -1,0 +1,66 @@
+"""Where the figures of several experiments cannot be set against each other."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+from metafs_cli.core.records import DatasetRecord, Manifest
+
+_EFFECTS = {
+    "validation": "one has search scores only",
+    "seed": "the splits differ",
+    "heldout_folds": "the splits differ",
+    "runs": "the runs differ",
+    "population": "the budgets differ",
+    "iterations": "the budgets differ",
+    "budget": "the budgets differ",
+    "max_features": "the caps on genes differ",
+}
+
+
+def caveats(manifests: Mapping[str, Manifest]) -> list[str]:
+    """A sentence for each way in which these experiments, by name, are not like for like."""
+    sentences, related = [], set()
+    for (name, first), (other, second) in combinations(manifests.items(), 2):
+        records = {record.name: record for record in second.datasets}
+        shared = [(own, records[own.name]) for own in first.datasets if own.name in records]
+        if not shared:
+            continue
+        related |= {name, other}
+        if reasons := [*_settings(first, second), *_datasets(shared)]:
+            sentences.append(f"{name} and {other} are not comparable: {'; '.join(reasons)}.")
+    if len(manifests) > 1 and (alone := [name for name in manifests if name not in related]):
+        sentences.append(
+            f"Not comparable, having no dataset in common with another: {', '.join(alone)}."
+        )
+    return sentences
+
+
+def _settings(first: Manifest, second: Manifest) -> Iterator[str]:
+    differences: dict[str, list[str]] = {}
+    for key, effect in _EFFECTS.items():
+        own, other = getattr(first.experiment, key), getattr(second.experiment, key)
+        if own != other:
+            differences.setdefault(effect, []).append(f"{key} {own} against {other}".lower())
+    yield from (f"{effect} ({', '.join(keys)})" for effect, keys in differences.items())
+    if first.numerics_version != second.numerics_version:
+        yield "they were run by versions of metafs whose numerics differ"
+    methods = {record.label: record for record in second.optimizers}
+    for own in first.optimizers:
+        other = methods.get(own.label, own)
+        if any(getattr(own, k) != getattr(other, k) for k in ("name", "parameters", "source_hash")):
+            yield f"{own.label} is set up differently"
+
+
+def _datasets(pairs: list[tuple[DatasetRecord, DatasetRecord]]) -> Iterator[str]:
+    differences: dict[str, list[str]] = {}
+    for own, other in pairs:
+        keys = [key for key, value in own.settings.items() if other.settings.get(key) != value]
+        if (own.content_hash, own.cohort, own.test) != (
+            other.content_hash,
+            other.cohort,
+            other.test,
+        ):
+            keys.insert(0, "data")
+        for key in keys:
+            differences.setdefault(key, []).append(own.name)
+    yield from (f"other {key} for {', '.join(names)}" for key, names in differences.items())

@@ -1,0 +1,70 @@
+"""Tables as CSV, Markdown and JSON."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from metafs_cli.stats.analysis import Analysis, ExperimentAnalysis
+from metafs_cli.stats.layout import one_line
+from metafs_cli.stats.table import Cell, Table, Value
+from metafs_cli.store.files import csv_bytes
+
+# An underscore within a word is plain text already.
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def as_csv(table: Table) -> bytes:
+    return csv_bytes(*table.data())
+
+
+def as_markdown(table: Table) -> bytes:
+    columns, rows = table.shown()
+    lines = [
+        f"### {_escape(table.title)}",
+        "",
+        _line(_escape(column.heading or "") for column in columns),
+        _line("---:" if column.numeric else ":---" for column in columns),
+    ]
+    section: list[Cell] = []
+    for row in rows:
+        repeated = table.sections if row[: table.sections] == section else 0
+        section = row[: table.sections]
+        texts = (f"**{_escape(c.text)}**" if c.bold else _escape(c.text) for c in row[repeated:])
+        lines.append(_line([*[""] * repeated, *texts]))
+    lines += [f"\n{_escape(note)}" for note in table.notes]
+    return "\n".join([*lines, ""]).encode()
+
+
+def records(table: Table) -> list[dict[str, Value]]:
+    keys, rows = table.data()
+    return [dict(zip(keys, row, strict=True)) for row in rows]
+
+
+def describe(analysis: Analysis) -> dict[str, Any]:
+    """What a program needs to know of an analysis beside its tables."""
+    facts: dict[str, Any] = {
+        "name": analysis.name,
+        "path": str(analysis.source),
+        "control": analysis.control,
+        "alpha": analysis.alpha,
+        "status": analysis.status,
+    }
+    if isinstance(analysis, ExperimentAnalysis):
+        finished, planned = analysis.progress
+        facts |= {
+            "state": analysis.state,
+            "trials_finished": finished,
+            "trials_planned": planned,
+            "validation": analysis.manifest.experiment.validation,
+            "left_out": analysis.manifest.left_out,
+        }
+    return facts
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)

@@ -1,0 +1,55 @@
+"""Which genes an optimizer chooses, and how alike its choices are from run to run."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from metafs_cli.core.arrays import Ints
+from metafs_cli.core.records import Trial
+
+
+class Gene(NamedTuple):
+    name: str
+    column: int
+    """From 0, among the dataset's feature columns."""
+    runs: int
+    """How many runs chose it."""
+
+
+class GeneChoices:
+    """The subsets of one optimizer's runs on one dataset."""
+
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        self._trials = trials
+        self.runs = len(trials)
+        self.counts: Ints = np.zeros(trials[0].n_features, np.int64)
+        """How many runs chose each gene."""
+        # Names are slow to decode, so note for each gene one trial and place that has its name.
+        self._trial_of, self._place_of = np.zeros((2, len(self.counts)), np.int32)
+        for number, trial in enumerate(trials):
+            genes = trial.gene_indices()
+            self.counts[genes] += 1
+            self._trial_of[genes], self._place_of[genes] = number, np.arange(len(genes))
+
+    @property
+    def stability(self) -> float | None:
+        """Nogueira's: 1 for the same subset every time, about 0 for random ones.
+
+        It is undefined for a single run, and if every gene is always chosen.
+        """
+        shares = self.counts / self.runs
+        by_chance = shares.mean() * (1 - shares.mean())
+        if self.runs < 2 or not by_chance:
+            return None
+        return float(1 - self.runs / (self.runs - 1) * (shares * (1 - shares)).mean() / by_chance)
+
+    def most_chosen(self, limit: int) -> list[Gene]:
+        """Genes chosen equally often stand in the order of their columns."""
+        top = np.argsort(-self.counts, kind="stable")[:limit]
+        top = top[self.counts[top] > 0]
+        names = {n: self._trials[n].gene_names() for n in set(self._trial_of[top].tolist())}
+        return [
+            Gene(names[self._trial_of[gene]][self._place_of[gene]], gene, int(self.counts[gene]))
+            for gene in top.tolist()
+        ]

@@ -1,0 +1,158 @@
+"""Tables as LaTeX floats that need only booktabs, and fit the page of a plain article."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+
+from anyascii import anyascii
+
+from metafs_cli.stats.layout import Box, Layout, Panel, one_line
+from metafs_cli.stats.table import Table
+
+# A text block of 345 by 550 points, in digits and lines of \footnotesize, with some to spare.
+_WIDTH = 74
+_HEIGHT = 50
+_RULES = 3
+
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+# Only what the basic fonts hold, so that no encoding or font package is needed.
+_SPECIAL = {
+    **{char: f"\\{char}" for char in "&%#_"},
+    **{char: f"{{{char}}}" for char in "[]*`"},
+    **{char: f"\\texttt{{\\symbol{{{ord(char)}}}}}" for char in '"^~\\{}'},
+    "$": r"\symbol{36}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "ß": r"\ss{}",
+}
+_GREEK = re.compile("[\u03b1-\u03be\u03c0\u03c1\u03c3-\u03c9]")
+
+
+def as_latex(table: Table) -> bytes:
+    """A table too long for a page continues on the next ones, under the same number."""
+    layout = Layout(_WIDTH, _width, _printable)
+    notes = [line for note in table.notes for line in layout.wrap(note, _WIDTH)]
+    room = max(_HEIGHT // 2, _HEIGHT - len(notes))
+    pages: list[list[str]] = [[]]
+    used = 0
+    for panel in layout.panels(table):
+        for tabular, height in _tabulars(panel, room):
+            if used + height > room and pages[-1]:
+                pages.append([])
+                used = 0
+            pages[-1].append(tabular)
+            used += height
+    title = escape(" ".join(layout.wrap(table.title, _WIDTH // 2)))
+    lines = [r"% Needs \usepackage{booktabs}."]
+    for number, tabulars in enumerate(pages):
+        caption = f"\\caption{{{title}}}\\label{{tab:{table.name}}}"
+        if number:
+            caption = f"\\addtocounter{{table}}{{-1}}\\caption[]{{{title} (continued)}}"
+        lines += [r"\begin{table}[!htbp]", r"\centering", caption, r"\smallskip\footnotesize"]
+        lines += [r"\setlength{\tabcolsep}{4pt}", "\n\\par\\medskip\n".join(tabulars)]
+        if notes and number == len(pages) - 1:
+            lines += [r"\par\smallskip\raggedright", *map(escape, notes)]
+        # LaTeX holds back only so many floats, so let each full page go.
+        lines += [r"\end{table}", *([r"\clearpage"] if len(pages) > 1 else [])]
+    return "\n".join([*lines, ""]).encode("ascii")
+
+
+def escape(text: str) -> str:
+    return re.sub(r"([-',])(?=\1)", r"\1{}", "".join(map(_character, _printable(text))))
+
+
+def _tabulars(panel: Panel, room: int) -> Iterator[tuple[str, int]]:
+    """The panel in parts of at most `room` lines, each with its height."""
+    alignment = "".join("r" if numeric else "l" for numeric in panel.numeric)
+    head = [f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}", r"\toprule"]
+    head.append(_row(panel.headings, alignment, "b"))
+    empty = _height(panel.headings) + _RULES
+    body: list[str] = []
+    height = empty
+
+    def close() -> tuple[str, int]:
+        return "\n".join([*head, *body, r"\bottomrule", r"\end{tabular}"]), height
+
+    for section in panel.sections:
+        opening = [r"\midrule"] + [
+            f"\\multicolumn{{{len(alignment)}}}{{@{{}}l@{{}}}}{{\\textit{{{escape(line)}}}}} \\\\"
+            for line in section.heading
+        ]
+        whole = len(opening) + sum(map(_height, section.rows))
+        for number, row in enumerate(section.rows):
+            needed = _height(row) if number else whole
+            if body and height + needed > room:
+                yield close()
+                body, height = [], empty
+            if not (number and body):
+                body += opening
+                height += len(opening)
+            body.append(_row(row, alignment, "t"))
+            height += _height(row)
+    yield close()
+
+
+def _height(row: list[Box]) -> int:
+    return max(len(box.lines) for box in row)
+
+
+def _row(row: list[Box], alignment: str, anchor: str) -> str:
+    return (
+        " & ".join(_cell(box, side, anchor) for box, side in zip(row, alignment, strict=True))
+        + r" \\"
+    )
+
+
+def _cell(box: Box, side: str, anchor: str) -> str:
+    lines = [escape(line) for line in box.lines]
+    if side == "r":
+        lines = [re.sub(r"^-(?=\d)", "$-$", line) for line in lines]
+    if box.bold:
+        lines = [f"\\textbf{{{line}}}" for line in lines]
+    if len(lines) == 1:
+        return lines[0]
+    stack = r" \\ ".join(lines)
+    return f"\\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{stack}\\end{{tabular}}"
+
+
+def _printable(text: str) -> str:
+    """Spell in Latin letters what pdflatex cannot set."""
+    text = one_line(unicodedata.normalize("NFC", text))
+    if text.isascii():
+        return text
+    return "".join(c if c.isascii() or _character(c) != c else anyascii(c) for c in text)
+
+
+@cache
+def _character(char: str) -> str:
+    if char in _SPECIAL:
+        return _SPECIAL[char]
+    if _GREEK.match(char):
+        name = unicodedata.name(char).split()[-1].lower().replace("lamda", "lambda")
+        return f"$\\{name}$"
+    letter, *marks = unicodedata.normalize("NFD", char)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return char
+
+
+def _width(text: str) -> int:
+    """In digits, and generous enough for bold numbers."""
+    return round(sum(map(_character_width, text)))
+
+
+@cache
+def _character_width(char: str) -> float:
+    if char in "MWm":
+        return 2.0 if char == "W" else 1.8
+    if char.isupper() or char in "w&%#<>+=@" or not char.isascii():
+        return 1.55
+    return 0.65 if char in " .,:;il" else 1.1

@@ -1,0 +1,82 @@
+"""A measure: a column of results, and which way is better."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from metafs_cli.core.errors import InputError, suggest
+from metafs_cli.core.records import LEADING_COLUMNS, TASK_COLUMNS
+
+DEFAULT_MEASURES = ("fitness", "search_score", "heldout_score", "n_selected")
+OWN_COLUMNS = frozenset(LEADING_COLUMNS).union(*TASK_COLUMNS.values())
+
+_COSTS = re.compile(
+    r"(?<![a-z])(fitness|selected|seconds|evaluations|genes|features|(run)?time"
+    r"|err(ors?)?|(log)?loss|cost|r?mse|mae)(?![a-z])"
+)
+_TITLES = {
+    "heldout_score": "held-out score",
+    "search_score": "search score",
+    "n_selected": "genes selected",
+    "log_likelihood": "log partial likelihood",
+}
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    minimize: bool
+
+    @classmethod
+    def named(cls, name: str, minimize: bool | None = None) -> "Measure":
+        """Unless told, lower is better for a name that speaks of an error or a cost."""
+        return cls(name, bool(_COSTS.search(name.lower())) if minimize is None else minimize)
+
+    @property
+    def heldout(self) -> bool:
+        return self.name.startswith("heldout_")
+
+    @property
+    def title(self) -> str:
+        return _TITLES.get(self.name, self.name)
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes higher better."""
+        return -1 if self.minimize else 1
+
+
+def choose_measures(
+    source: str, available: Sequence[str], wanted: Sequence[str], minimize: bool | None
+) -> list[Measure]:
+    """Those wanted or, by default, the usual four and any column that metafs does not write."""
+    if wanted:
+        names = dict.fromkeys(match(source, "--measure", column_key(n), available) for n in wanted)
+        return [Measure.named(name, minimize) for name in names]
+    own = [name for name in DEFAULT_MEASURES if name in available]
+    other = [name for name in available if name not in OWN_COLUMNS]
+    chosen = [*own, *other] or available
+    if minimize is not None and len(chosen) > 1:
+        raise InputError(
+            f"{source}: --{'minimize' if minimize else 'maximize'} needs --measure, "
+            f"to say which of these it is meant for: {', '.join(chosen)}."
+        )
+    return [Measure.named(name, minimize) for name in chosen]
+
+
+def column_key(header: str) -> str:
+    """Case and spaces do not count in a column's name."""
+    return "_".join(header.casefold().split())
+
+
+def find(name: str, valid: Sequence[str]) -> str | None:
+    """The valid name as it is spelt, if need be in another case."""
+    if name in valid:
+        return name
+    return next((option for option in valid if option.casefold() == name.casefold()), None)
+
+
+def match(source: str, option: str, name: str, valid: Sequence[str]) -> str:
+    if (found := find(name, valid)) is None:
+        raise InputError(f"{source} has no results for {option} '{name}'. {suggest(name, valid)}")
+    return found

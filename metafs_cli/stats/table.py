@@ -1,0 +1,110 @@
+"""The one kind of table, which the terminal and every file format render."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from metafs_cli.stats.significance import DECIMALS
+
+Value = str | int | float | None
+Style = Callable[[float], str]
+
+
+class Cell(NamedTuple):
+    value: Value
+    """For CSV and JSON, at full precision."""
+    text: str
+    """For people; still to be escaped."""
+    bold: bool = False
+
+
+class Column(NamedTuple):
+    key: str | None
+    """Its name in CSV and JSON; None leaves it out of those."""
+    heading: str | None
+    """Its name for people; None hides it from them."""
+    numeric: bool = True
+    """Numbers stand to the right, and are never broken across lines."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """The stem of its files."""
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = field(default=())
+    sections: int = 0
+    """So many columns at the start group the rows, and may be set as headings between them.
+
+    The next column names the row, and is repeated if the table has to be split.
+    """
+    lengthy: bool = False
+    """For the files only: on a screen, another table says it more briefly."""
+
+    def shown(self) -> tuple[list[Column], list[list[Cell]]]:
+        """The columns that are meant for people, and the rows' cells in them."""
+        return self._only([column.heading is not None for column in self.columns])
+
+    def data(self) -> tuple[list[str], list[list[Value]]]:
+        """The names and values that are meant for programs."""
+        columns, rows = self._only([column.key is not None for column in self.columns])
+        return [str(column.key) for column in columns], [[c.value for c in row] for row in rows]
+
+    def _only(self, kept: list[bool]) -> tuple[list[Column], list[list[Cell]]]:
+        places = [place for place, keep in enumerate(kept) if keep]
+        return [self.columns[p] for p in places], [[row[p] for p in places] for row in self.rows]
+
+
+def text_column(key: str, heading: str | None = None) -> Column:
+    return Column(key, key if heading is None else heading, numeric=False)
+
+
+def text(value: str | None) -> Cell:
+    return Cell(value, value or "")
+
+
+def precise(value: float) -> str:
+    """Four decimals, unless that would hide a small value or drag out a large one."""
+    size = abs(value)
+    if size and not 1e-3 <= size < 1e9:
+        return f"{value:.1e}"
+    return f"{value:.{4 if size < 100 else 2}f}"
+
+
+def decimals(places: int) -> Style:
+    return lambda value: f"{value:z.{places}f}"
+
+
+def brief(value: float) -> str:
+    """About three digits of an amount, such as a time."""
+    return f"{value:.{3 if value < 1 else 2 if value < 10 else 1 if value < 1000 else 0}f}"
+
+
+def number(value: float | None, style: Style = precise) -> Cell:
+    return Cell(value, "" if value is None else style(value))
+
+
+def whole(value: int | None) -> Cell:
+    return number(value, str)
+
+
+def best_in_bold(
+    values: Iterable[float | None], style: Style = precise, *, minimize: bool | None = False
+) -> list[Cell]:
+    """With `minimize` None, or a single value, none is best."""
+    values = list(values)
+    known = [round(value, DECIMALS) for value in values if value is not None]
+    best = None if minimize is None or len(known) < 2 else (min if minimize else max)(known)
+    return [
+        Cell(None, "")
+        if value is None
+        else Cell(value, style(value), round(value, DECIMALS) == best)
+        for value in values
+    ]
+
+
+def section_rows(section: Sequence[str], *columns: Iterable[Cell]) -> list[list[Cell]]:
+    """The rows of one section, from its columns."""
+    return [[*map(text, section), *cells] for cells in zip(*columns, strict=True)]

@@ -1,0 +1,1 @@
+"""The tables. Each is one function from an analysis to a `Table`."""

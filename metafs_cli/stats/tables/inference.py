@@ -1,0 +1,206 @@
+"""The tables of Wilcoxon's and Friedman's tests."""
+
+from collections.abc import Iterator
+
+from metafs_cli.core.text import count
+from metafs_cli.stats.analysis import Analysis
+from metafs_cli.stats.comparisons import Comparison
+from metafs_cli.stats.measures import Measure
+from metafs_cli.stats.rankings import Ranking
+from metafs_cli.stats.table import (
+    Cell,
+    Column,
+    Table,
+    best_in_bold,
+    decimals,
+    number,
+    text,
+    text_column,
+    whole,
+)
+from metafs_cli.stats.tables import notes
+from metafs_cli.stats.tables.leaderboards import verdict_cell
+from metafs_cli.stats.tables.summaries import optimizer_columns
+
+_DASH = "A dash means identical results (p = 1)."
+_MARKS = {"better": "+", "worse": "-"}
+_TEST_COLUMNS = (
+    Column("statistic", "chi-square"),
+    Column("p", "p"),
+    Column("p_iman_davenport", "p Iman-Davenport"),
+    Column("critical_difference", "critical difference"),
+)
+
+
+def p_value(p: float) -> str:
+    return "<1e-99" if p < 1e-99 else f"{p:.1e}" if p < 1e-4 else f"{p:.4f}"
+
+
+def wilcoxon(analysis: Analysis) -> Table:
+    corrected = any(map(analysis.shares_rows, analysis.measures))
+    columns = [
+        text_column("dataset"),
+        text_column("measure"),
+        Column("control", None),
+        text_column("optimizer"),
+        Column("n", "n"),
+        Column("statistic", "W"),
+        Column("p", "p"),
+        Column("p_holm", "p Holm"),
+        Column("p_corrected", "p corr." if corrected else None),
+        Column("effect", "effect"),
+        text_column("verdict"),
+    ]
+    rows = [
+        [
+            text(dataset),
+            _measure(measure),
+            text(test.control),
+            text(test.optimizer),
+            whole(test.n),
+            number(test.statistic, lambda statistic: f"{statistic:.10g}"),
+            *(_p_cell(test, p) for p in (test.p, test.p_holm, test.p_corrected)),
+            number(test.effect, decimals(2)),
+            verdict_cell(test.verdict),
+        ]
+        for dataset in analysis.datasets
+        for measure in analysis.measures
+        for test in analysis.comparisons(dataset, measure).values()
+    ]
+    key = f"Effect is the rank-biserial correlation, positive where the control is better. {_DASH}"
+    title = f"Wilcoxon signed-rank tests against {analysis.control}"
+    return Table("wilcoxon", title, columns, rows, [key, *_test_notes(analysis)], sections=2)
+
+
+def p_values(analysis: Analysis) -> Table:
+    """Paper A's Table 4, with the p that each verdict rests on."""
+    columns = optimizer_columns(analysis, "measure", "dataset")
+    del columns[2 + analysis.optimizers.index(analysis.control)]
+    rows = [
+        [_measure(measure), text(dataset), *map(_marked_p, tests.values())]
+        for measure in analysis.measures
+        for dataset in analysis.datasets
+        if (tests := analysis.comparisons(dataset, measure))
+    ]
+    key = f"Bold with (+): the control is better; with (-): it is worse. {_DASH}"
+    title = f"Adjusted p-values against {analysis.control}"
+    return Table("p_values", title, columns, rows, [key, *_test_notes(analysis)], sections=1)
+
+
+def mean_ranks(analysis: Analysis) -> Table:
+    """Paper B's Table 7."""
+    rows = [
+        [
+            _measure(measure),
+            text(_subject(ranking)),
+            *best_in_bold(
+                map(ranking.mean_ranks.get, analysis.optimizers), decimals(2), minimize=True
+            ),
+        ]
+        for measure, ranking in _rankings(analysis)
+        if ranking.scope == "runs" or ranking.n > 1
+    ]
+    columns = optimizer_columns(analysis, "measure", "dataset")
+    key = f"Rank 1 is best. {notes.BOLD_IS_NO_VERDICT}"
+    return Table("mean_ranks", "Friedman mean ranks", columns, rows, [key], sections=1)
+
+
+def friedman_tests(analysis: Analysis) -> Table:
+    columns = [text_column("measure"), Column("scope", None), text_column("dataset")]
+    rows = [
+        [
+            _measure(measure),
+            text(ranking.scope),
+            text(_subject(ranking)),
+            whole(ranking.n),
+            *_test(ranking),
+        ]
+        for measure, ranking in _rankings(analysis)
+    ]
+    columns += [Column("n", "n"), *_TEST_COLUMNS]
+    return Table(
+        "friedman_tests", "Friedman tests", columns, rows, _ranking_notes(analysis), sections=1
+    )
+
+
+def friedman(analysis: Analysis) -> Table:
+    """The two tables above in long form."""
+    columns = [*map(text_column, ("scope", "dataset", "measure", "optimizer"))]
+    columns += [Column("n", "n"), Column("mean_rank", "mean rank"), *_TEST_COLUMNS]
+    rows = []
+    for measure, ranking in _rankings(analysis):
+        head = [
+            Cell(ranking.scope, f"over {ranking.scope}"),
+            text(_subject(ranking)),
+            _measure(measure),
+        ]
+        ranks = best_in_bold(ranking.mean_ranks.values(), decimals(2), minimize=True)
+        test = _test(ranking)
+        for label, rank in zip(ranking.mean_ranks, ranks, strict=True):
+            rows.append([*head, text(label), whole(ranking.n), rank, *test])
+            test = [Cell(cell.value, "") for cell in test]  # People need it only once.
+    title = "Friedman tests with mean ranks"
+    return Table(
+        "friedman", title, columns, rows, _ranking_notes(analysis), sections=3, lengthy=True
+    )
+
+
+def _rankings(analysis: Analysis) -> Iterator[tuple[Measure, Ranking]]:
+    for measure in analysis.measures:
+        for dataset in analysis.datasets:
+            if ranking := analysis.run_ranking(dataset, measure):
+                yield measure, ranking
+        for ranking in analysis.dataset_rankings(measure).values():
+            yield measure, ranking
+
+
+def _measure(measure: Measure) -> Cell:
+    return Cell(measure.name, measure.title)
+
+
+def _subject(ranking: Ranking) -> str:
+    return ranking.subject if ranking.scope == "runs" else notes.family_name(ranking.subject)
+
+
+def _test(ranking: Ranking) -> list[Cell]:
+    return [
+        number(ranking.statistic, decimals(2)),
+        number(ranking.p, p_value),
+        number(ranking.p_iman_davenport, p_value),
+        number(ranking.critical_difference, decimals(2)),
+    ]
+
+
+def _p_cell(test: Comparison, p: float | None) -> Cell:
+    return number(p, (lambda _: "-") if test.verdict == "identical" else p_value)
+
+
+def _marked_p(test: Comparison) -> Cell:
+    cell = _p_cell(test, test.p_decisive)
+    if mark := _MARKS.get(test.verdict):
+        return Cell(cell.value, f"({mark}){cell.text}", bold=True)
+    return cell
+
+
+def _test_notes(analysis: Analysis) -> list[str]:
+    measures = analysis.measures
+    return [*notes.rule_notes(analysis, measures), *notes.pairing_notes(analysis, measures)]
+
+
+def _ranking_notes(analysis: Analysis) -> list[str]:
+    remarks = [ranking.remark for _, ranking in _rankings(analysis)]
+    incomplete: dict[str, int] = {}
+    for _, ranking in _rankings(analysis):
+        if ranking.scope == "runs":
+            incomplete[ranking.subject] = max(
+                incomplete.get(ranking.subject, 0), ranking.incomplete
+            )
+    if total := sum(incomplete.values()):
+        remarks.append(f"Left out, as some optimizer has no result in them: {count(total, 'run')}.")
+    for measure in analysis.measures:
+        remarks += notes.family_notes(analysis, measure.name)
+    searched = [measure for measure in analysis.measures if not analysis.shares_rows(measure)]
+    key = (
+        f"n counts runs, or datasets. The critical difference is Nemenyi's, at {analysis.alpha:g}."
+    )
+    return notes.unique([key, *notes.rule_notes(analysis, searched), *remarks])

@@ -1,0 +1,62 @@
+"""The genes that recur."""
+
+from metafs_cli.stats.analysis import ExperimentAnalysis
+from metafs_cli.stats.table import (
+    Column,
+    Table,
+    best_in_bold,
+    decimals,
+    number,
+    section_rows,
+    text,
+    text_column,
+    whole,
+)
+
+_IN_BRIEF = 3
+_IN_FULL = 10
+_TIES = "Genes chosen equally often stand in the order of the data's columns."
+
+
+def stability(analysis: ExperimentAnalysis) -> Table:
+    columns = [
+        text_column("dataset"),
+        text_column("optimizer"),
+        Column("runs", "runs"),
+        Column("stability", "stability"),
+        text_column("most_chosen", "most chosen (runs)"),
+    ]
+    rows = []
+    for dataset in analysis.datasets:
+        found = {label: each for (name, label), each in analysis.genes.items() if name == dataset}
+        recurring = (
+            ", ".join(f"{g.name} ({g.runs})" for g in choices.most_chosen(_IN_BRIEF) if g.runs > 1)
+            for choices in found.values()
+        )
+        rows += section_rows(
+            [dataset],
+            map(text, found),
+            (whole(choices.runs) for choices in found.values()),
+            best_in_bold((choices.stability for choices in found.values()), decimals(3)),
+            map(text, recurring),
+        )
+    key = (
+        "Nogueira's stability is 1 if every run chooses the same genes and about 0 if they choose "
+        "at random. Runs share most of their rows, so new data would give less."
+    )
+    return Table("stability", "Stability of the selection", columns, rows, [key, _TIES], sections=1)
+
+
+def top_genes(analysis: ExperimentAnalysis) -> Table:
+    columns = [*map(text_column, ("dataset", "optimizer", "gene")), Column("index", None)]
+    columns += [Column("runs_chosen", "runs"), Column("share", "share of runs")]
+    rows = [
+        [
+            *map(text, (dataset, label, gene.name)),
+            *map(whole, (gene.column, gene.runs)),
+            number(gene.runs / choices.runs, decimals(2)),
+        ]
+        for (dataset, label), choices in analysis.genes.items()
+        for gene in choices.most_chosen(_IN_FULL)
+    ]
+    return Table("top_genes", "Most chosen genes", columns, rows, [_TIES], sections=2, lengthy=True)

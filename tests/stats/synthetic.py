@@ -1,0 +1,244 @@
+"""Made-up experiments, with real splits and consistent scores, for tests and benchmarks."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import msgspec
+import numpy as np
+
+from metafs_cli.core import records
+from metafs_cli.core.metrics import METRICS, class_score, confusion_matrix
+from metafs_cli.core.seeds import digest, generator
+from metafs_cli.store.reader import MANIFEST, StoredExperiment
+
+CLASSIFIERS = ("knn", "tree", "svm", "forest", "bayes")
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str = "lung"
+    metric: str = "accuracy"
+    sizes: tuple[int, ...] = (30, 30)
+    """Patients in each class; for survival, those censored and those with the event."""
+    genes: int = 200
+    external: bool = False
+    rows_per_patient: int = 1
+    shares_patients_with: tuple[str, ...] = ()
+
+    @property
+    def task(self):
+        return "survival" if self.metric in METRICS["survival"] else "classification"
+
+
+@dataclass(frozen=True)
+class Method:
+    label: str
+    skill: float = 0.0
+    """How far its predictions follow the outcome, in units of the noise; 0 is pure noise."""
+    habit: float = 0.5
+    """The share of that noise which sticks to a patient from run to run."""
+    genes: int = 10
+    name: str = "pso"
+
+
+def experiment(datasets, methods, *, folder=None, classifiers=False, predict=None, **settings):
+    """`predict(method, outcome codes, search rows, held-out rows)` replaces the made-up model."""
+    record = records.ExperimentRecord(
+        **{
+            "name": "demo",
+            "seed": 0,
+            "runs": 10,
+            "population": 20,
+            "iterations": 5,
+            "budget": "evaluations",
+            "validation": "heldout",
+            "heldout_folds": 5,
+            "max_features": None,
+            "classifier_table": classifiers,
+            **settings,
+        }
+    )
+    cohorts = [_Cohort(data, record, predict) for data in datasets]
+    runs = range(1, record.runs + 1)
+    trials = [cohort.trial(method, run) for cohort, method, run in product(cohorts, methods, runs)]
+    models = [Method(name, place / 2, name="all") for place, name in enumerate(CLASSIFIERS)]
+    classified = [
+        cohort.trial(model, run)
+        for cohort, model, run in product(cohorts, models if classifiers else [], runs)
+        if cohort.data.task == "classification"
+    ]
+    manifest = records.Manifest(
+        format_version=records.FORMAT_VERSION,
+        numerics_version=1,
+        versions={"metafs": "0"},
+        experiment=record,
+        datasets=[cohort.record for cohort in cohorts],
+        optimizers=list(map(_optimizer, methods)),
+        left_out={},
+        trials=list(map(_entry, trials)),
+        classifiers=list(map(_entry, classified)),
+    )
+    return StoredExperiment(folder, manifest, trials, classified, running=False)
+
+
+def write(folder, datasets, methods, **settings):
+    stored = experiment(datasets, methods, folder=folder, **settings)
+    (folder / "trials").mkdir(parents=True)
+    (folder / MANIFEST).write_bytes(msgspec.json.encode(stored.manifest))
+    for trial in (*stored.trials, *stored.classifiers):
+        (folder / _entry(trial).file).write_bytes(msgspec.json.encode(trial))
+    return stored
+
+
+def _entry(trial):
+    file = f"trials/{trial.key}.json"
+    return records.TrialEntry(trial.dataset, trial.optimizer, trial.run, trial.key, file)
+
+
+def _optimizer(method):
+    baseline = method.name in ("all", "filter", "lasso")
+    return records.OptimizerRecord(
+        label=method.label,
+        name=method.name,
+        title="A made-up method",
+        citation="Not published.",
+        baseline=baseline,
+        parameters={} if baseline else {"transfer": "s2", "c1": 2.0, "c2": 2.0},
+    )
+
+
+class _Cohort:
+    def __init__(self, data, settings, predict):
+        self.data, self.settings, self.predict = data, settings, predict
+        self.random = generator(settings.seed, data.name)
+        self.strata = np.repeat(np.arange(len(data.sizes)), data.sizes)
+        self.patient = np.repeat(np.arange(len(self.strata)), data.rows_per_patient)
+        self.codes = self.strata[self.patient]
+        self.hazard = self.random.normal(size=len(self.strata))[self.patient]
+        self.time = np.exp(-self.hazard).round(2)
+        self.names = np.array([f"gene_{gene}_at" for gene in range(data.genes)], object)
+        self.habits, self.splits = {}, {}
+        survival = data.task == "survival"
+        classes = [] if survival else [f"type {code}" for code in range(len(data.sizes))]
+        cohort = records.Cohort(
+            samples=[f"s{row}" for row in range(len(self.codes))],
+            labels=None if survival else [classes[code] for code in self.codes],
+            time=self.time.tolist() if survival else None,
+            event=(self.codes == 1).tolist() if survival else None,
+            groups=self.patient.tolist() if data.rows_per_patient > 1 else None,
+        )
+        self.record = records.DatasetRecord(
+            name=data.name,
+            task=data.task,
+            content_hash=digest(data.name, data.sizes),
+            n_samples=len(self.codes),
+            n_features=data.genes,
+            classes=classes,
+            cohort=cohort,
+            test=cohort if data.external else None,
+            settings={
+                "model": {"name": "cox", "penalty": 2.0} if survival else {"name": "knn", "k": 5},
+                "fitness": {"metric": data.metric, "folds": 4, "error_weight": 0.99},
+                "preprocess": {"impute": "median", "scale": "standard"},
+                "resample": "none",
+            },
+            shares_patients_with=list(data.shares_patients_with),
+        )
+
+    def heldout_rows(self, run):
+        if self.settings.validation == "none":
+            return np.arange(0)
+        if self.data.external:
+            return np.arange(len(self.codes))
+        repeat, fold = divmod(run - 1, self.settings.heldout_folds)
+        if repeat not in self.splits:
+            order = np.lexsort((self.random.random(len(self.strata)), self.strata))
+            self.splits[repeat] = np.argsort(order)[self.patient] % self.settings.heldout_folds
+        return np.flatnonzero(self.splits[repeat] == fold)
+
+    def trial(self, method, run):
+        data, random, rows = self.data, self.random, self.heldout_rows(run)
+        genes = np.arange(data.genes)
+        if method.name != "all":
+            size = random.integers(method.genes * 3 // 4, method.genes + 1)
+            genes = np.union1d(random.choice(data.genes, size, replace=False), [0])
+        search = float(np.clip(0.8 + 0.04 * method.skill + random.normal(0, 0.02), 0, 1))
+        fitness = 0.99 * (1 - search) + 0.01 * len(genes) / data.genes
+        folds = np.arange(len(self.codes)) % 4
+        folds[[] if data.external else rows] = -1
+        steps = np.arange(self.settings.iterations + 1)
+        survival = data.task == "survival"
+        own = (self._survival if survival else self._classification)(method, rows)
+        score = own.get(f"heldout_{data.metric}")
+        return (records.SurvivalTrial if survival else records.ClassificationTrial)(
+            key=digest(data.name, method.label, method.name, run)[:20],
+            dataset=data.name,
+            optimizer=method.label,
+            run=run,
+            metric=data.metric,
+            fitness=fitness,
+            search_score=search,
+            heldout_score=score,
+            own_heldout_score=score * 0.9 if method.name == "lasso" and score is not None else None,
+            n_selected=len(genes),
+            n_features=data.genes,
+            evaluations=self.settings.population * len(steps),
+            seconds=float(random.uniform(0.1, 0.3)),
+            heldout_rows=rows.tolist(),
+            search_folds=folds.tolist(),
+            curves=records.Curves(
+                evaluations=(self.settings.population * (steps + 1)).tolist(),
+                fitness=(fitness + 0.1 * (1 - steps / steps[-1]) ** 3).tolist(),
+                diversity=(0.5 / (1 + steps)).tolist(),
+            ),
+            selected=msgspec.Raw(msgspec.json.encode(self.names[genes].tolist())),
+            selected_index=msgspec.Raw(msgspec.json.encode(genes.tolist())),
+            **{f"search_{metric}": search for metric in METRICS[data.task]},
+            **own,
+        )
+
+    def _noise(self, method, rows):
+        shape = (len(self.strata), len(self.data.sizes))
+        habit = self.habits.setdefault(method, self.random.normal(size=shape))
+        noise = method.habit**0.5 * habit + (1 - method.habit) ** 0.5 * self.random.normal(
+            size=shape
+        )
+        return noise[self.patient[rows]]
+
+    def _classification(self, method, rows):
+        if not len(rows):
+            return {}
+        n_classes, actual = len(self.data.sizes), self.codes[rows]
+        if self.predict:
+            search_rows = np.setdiff1d(np.arange(len(self.codes)), rows)
+            predicted = self.predict(method, self.codes, search_rows, rows)
+        else:
+            votes = self._noise(method, rows) + method.skill * np.eye(n_classes)[actual]
+            predicted = votes.argmax(1)
+        confusion = confusion_matrix(actual, predicted, n_classes)
+        return {
+            "heldout_predictions": [self.record.classes[code] for code in predicted],
+            **{f"heldout_{m}": float(class_score(m, confusion)) for m in METRICS["classification"]},
+        }
+
+    def _survival(self, method, rows):
+        own = {"log_likelihood": float(self.random.normal(-200, 3)), "median_risk": 0.0}
+        if not len(rows):
+            return own
+        risk = (self._noise(method, rows)[:, 0] + method.skill * self.hazard[rows]) / 2
+        time, event = self.time[rows], self.codes[rows] == 1
+        later = (time > time[event, None]) | ((time == time[event, None]) & ~event)
+        pairs = (
+            float((later * (np.sign(risk[event, None] - risk) + 1) / 2).sum()),
+            float(later.sum()),
+        )
+        at_risk = time >= time[event, None]
+        fitted = float((risk[event] - np.log(at_risk @ np.exp(risk))).sum())
+        null = float(-np.log(at_risk.sum(1)).sum())
+        return own | {
+            "heldout_predictions": risk.tolist(),
+            "heldout_pairs": pairs,
+            "heldout_likelihoods": (fitted, null),
+            "heldout_c_index": pairs[0] / pairs[1] if pairs[1] else None,
+            "heldout_partial_likelihood": max(-1, 1 - fitted / null) if null else None,
+        }
