@@ -8,6 +8,7 @@ import typer
 from metafs_cli import __version__
 from metafs_cli.cli.compare import compare
 from metafs_cli.cli.stats import stats
+from metafs_cli.cli import datasets
 from metafs_cli.core.errors import InputError
 
 BAD_INPUT = 2
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(compare)
 app.command()(stats)
+app.add_typer(datasets.app, name="datasets")
 
 
 def _show_version(wanted: bool) -> None:

@@ -26,6 +26,9 @@ class Dataset:
     """An external cohort, with this dataset's genes and class numbers."""
     left_out: dict[str, str] = field(default_factory=dict)
     """Columns that are not genes, each with the reason."""
+    outcome_columns: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Choices made in reading, as sentences for the user."""
     citation: str | None = None
     shares_patients_with: tuple[str, ...] = ()
 

@@ -1,0 +1,57 @@
+"""What one cell means: a number, a missing value or a word."""
+
+import math
+import re
+
+MISSING = frozenset(
+    ["", "?", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"]
+)
+
+
+def number_pattern(decimal_marks: str) -> str:
+    mark = f"[{decimal_marks}]"
+    return rf"^[+-]?(?:[0-9]+(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+
+
+_NUMBER = re.compile(number_pattern("."))
+_NUMBER_WITH_EITHER_MARK = re.compile(number_pattern(".,"))
+_DECORATED_NUMBER = re.compile(r"[-+(<>$€£ ]*\d[\d.,' \u00a0\u202f]*[-%)€ ]*")
+
+
+def is_missing(cell: str) -> bool:
+    return cell in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """With a decimal point or a decimal comma."""
+    return _NUMBER_WITH_EITHER_MARK.match(cell) is not None
+
+
+def resembles_number(cell: str) -> bool:
+    """Such as 1,234.5, (12) or 40%."""
+    return _DECORATED_NUMBER.fullmatch(cell) is not None
+
+
+def to_number(cell: str) -> float:
+    return float(cell) if _NUMBER.match(cell) else math.nan
+
+
+def number_text(number: float) -> str:
+    if math.isnan(number):
+        return ""
+    return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
+
+
+def fold(text: str) -> str:
+    """The same for names that differ only in case and spaces."""
+    return " ".join(text.split()).casefold()
+
+
+def tidy_label(cell: str) -> str:
+    """One spelling for each number, so that 1, 01 and 1.0 are one label."""
+    number = to_number(cell)
+    return number_text(number) if abs(number) < 1e15 else " ".join(cell.split())
+
+
+def label_key(cell: str) -> str:
+    return tidy_label(cell).casefold()

@@ -1,0 +1,39 @@
+"""The largest dataset that metafs takes."""
+
+import psutil
+
+from metafs_cli.core.errors import InputError
+
+MAX_SAMPLES = 20_000
+MAX_FEATURES = 1_000_000
+_OTHER_COLUMNS = 100  # headers, identifiers and outcomes, before they are told from the rest
+
+
+def check_size(where: str, n_samples: int, n_features: int) -> None:
+    if n_samples > MAX_SAMPLES:
+        raise InputError(
+            f"{where}: {n_samples:,} samples are more than the limit of {MAX_SAMPLES:,}. "
+            "If the rows are genes, set `samples: columns`; otherwise use fewer samples."
+        )
+    if n_features > MAX_FEATURES:
+        raise InputError(
+            f"{where}: {n_features:,} features are more than the limit of {MAX_FEATURES:,}. "
+            "Filter them first."
+        )
+
+
+def check_grid(where: str, n_rows: int, n_columns: int) -> None:
+    """Refuse, before parsing it, a table that is too large whichever way round it lies."""
+    short, long = sorted((n_rows, n_columns))
+    shape = f"{n_rows:,} rows by {n_columns:,} columns"
+    if short > MAX_SAMPLES + _OTHER_COLUMNS or long > MAX_FEATURES + _OTHER_COLUMNS:
+        raise InputError(
+            f"{where}: {shape} are past the limits of {MAX_SAMPLES:,} samples and "
+            f"{MAX_FEATURES:,} features. Filter the table first."
+        )
+    needed = 2 * 8 * n_rows * n_columns  # the table, and the genes taken from it
+    if needed > psutil.virtual_memory().total:
+        raise InputError(
+            f"{where}: reading {shape} needs {needed / 1e9:.0f} GB, more memory than this "
+            "machine has. Filter the table first."
+        )

@@ -1,0 +1,59 @@
+"""One reader a format. Each returns a table as the file has it, and decides nothing about it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from metafs_cli.core.errors import InputError, UnavailableError, suggest
+from metafs_cli.data.readers.arff import read_arff
+from metafs_cli.data.readers.c45 import read_c45
+from metafs_cli.data.readers.delimited import read_delimited
+from metafs_cli.data.readers.frames import read_parquet
+from metafs_cli.data.readers.gct import read_cls, read_gct
+from metafs_cli.data.readers.geo import is_series_matrix, read_series_matrix
+from metafs_cli.data.readers.text import read_lines
+from metafs_cli.data.readers.workbook import read_workbook
+from metafs_cli.data.readers.workspace import read_matlab, read_r
+from metafs_cli.data.source import FileKeys
+from metafs_cli.data.table import Table
+
+Reader = Callable[[Path, FileKeys], Table]
+
+_WITH_SHEETS: dict[str, Reader] = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
+    **dict.fromkeys([".rdata", ".rda", ".rds"], read_r),
+    ".mat": read_matlab,
+}
+_READERS: dict[str, Reader] = {
+    **_WITH_SHEETS,
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+    **dict.fromkeys([".data", ".names"], read_c45),
+    ".arff": read_arff,
+    ".gct": read_gct,
+    ".cls": read_cls,
+}
+
+
+def read_table(path: Path, keys: FileKeys) -> Table:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the data file in it.")
+    if not path.exists():
+        beside = [other.name for other in path.parent.glob("*")]
+        hint = suggest(path.name, beside) if beside else "Check the path."
+        raise UnavailableError(f"{path}: no such file. {hint}")
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if keys.sheet and suffix not in _WITH_SHEETS:
+        raise InputError(f"{path}: only workbooks, R and MATLAB files have a `sheet`. Remove it.")
+    try:
+        table = _READERS.get(suffix, _read_text)(path, keys)
+    except PermissionError:
+        raise UnavailableError(f"{path}: permission denied. Make the file readable.") from None
+    if not table.numbers.size:
+        raise table.error("there are no rows of data. Export the table again.")
+    return table
+
+
+def _read_text(path: Path, keys: FileKeys) -> Table:
+    lines = read_lines(path)
+    if is_series_matrix(lines):
+        return read_series_matrix(str(path), lines)
+    return read_delimited(str(path), lines, keys)

@@ -1,0 +1,63 @@
+"""Weka's ARFF, dense or sparse. SciPy's reader takes neither strings nor sparse rows."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from metafs_cli.core.errors import InputError
+from metafs_cli.data.readers.grid import parse_records
+from metafs_cli.data.readers.text import CELL_BREAK, read_lines, split_records
+from metafs_cli.data.source import FileKeys
+from metafs_cli.data.table import Table
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_VALUE = re.compile(rf"{_QUOTED}|[^,{{}}\s][^,{{}}]*")
+_SPARSE_CELL = re.compile(rf"(\d{{1,9}})\s+({_VALUE.pattern})")
+
+
+def read_arff(path: Path, keys: FileKeys) -> Table:
+    lines = [line.strip() for line in read_lines(path)]
+    start = next((i + 1 for i, line in enumerate(lines) if line[:5].lower() == "@data"), 0)
+    attributes = [found for line in lines[:start] if (found := _ATTRIBUTE.match(line))]
+    if not attributes:
+        raise InputError(f"{path} is not ARFF: it needs @attribute lines and then @data.")
+    names = [_unquoted(found[1]) for found in attributes]
+    kinds = [found[2] for found in attributes]
+    lines[start:] = [
+        _dense(f"{path}: row {number}", line, kinds)
+        for number, line in enumerate(lines[start:], start + 1)
+    ]
+    table = parse_records(str(path), names, split_records(str(path), lines, CELL_BREAK, start))
+    return replace(table, target=names[-1] if kinds[-1].startswith("{") else None)
+
+
+def _unquoted(value: str) -> str:
+    value = value.strip()
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        return re.sub(r"\\(.)", r"\1", value[1:-1]).strip()
+    return value
+
+
+def _dense(where: str, line: str, kinds: list[str]) -> str:
+    if line.startswith("%"):
+        return ""
+    if not line.startswith("{"):
+        # Splitting on quoted values puts them at the odd places, out of reach of the commas.
+        parts = re.split(f"({_QUOTED})", line) if "'" in line or '"' in line else [line]
+        separator = "," if "," in line else "\t"
+        parts[::2] = [part.partition("%")[0].replace(separator, CELL_BREAK) for part in parts[::2]]
+        parts[1::2] = [_unquoted(part).replace('"', "'") for part in parts[1::2]]
+        return "".join(parts).rstrip(CELL_BREAK)
+    # A value that a sparse row omits is 0, or a nominal attribute's first level.
+    cells = [_first_level(kind) if kind[0] == "{" else "0" for kind in kinds]
+    for index, value in _SPARSE_CELL.findall(line):
+        if int(index) >= len(cells):
+            raise InputError(f"{where} has a value for attribute {index}, which is not declared.")
+        cells[int(index)] = _unquoted(value)
+    return CELL_BREAK.join(cells)
+
+
+def _first_level(kind: str) -> str:
+    found = _VALUE.search(kind)
+    return _unquoted(found[0]) if found else ""

@@ -1,0 +1,32 @@
+"""C4.5: rows in a .data file, and their attributes in the .names file beside it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from metafs_cli.core.errors import UnavailableError
+from metafs_cli.data.readers.delimited import read_delimited
+from metafs_cli.data.readers.grid import parse_records
+from metafs_cli.data.readers.text import beside, read_lines, split_records
+from metafs_cli.data.source import FileKeys
+from metafs_cli.data.table import Table
+
+
+def read_c45(path: Path, keys: FileKeys) -> Table:
+    data, names_file = beside(path, ".data"), beside(path, ".names")
+    if data is None:
+        raise UnavailableError(f"{path} only names the columns. Put its .data file beside it.")
+    entries = list(filter(None, map(_entry, read_lines(names_file)))) if names_file else []
+    attributes = [entry.rpartition(":")[0].strip() for entry in entries if ":" in entry]
+    if not any(entry.endswith("continuous") for entry in entries):
+        # Many .names files are prose, and many .data files plain tables.
+        return read_delimited(str(data), read_lines(data), keys)
+    # The first entry lists the classes or, in later versions, names the attribute that has them.
+    target = entries[0] if entries[0] in attributes else "class"
+    names = attributes if entries[0] in attributes else [*attributes, target]
+    records = split_records(str(data), [_entry(line) for line in read_lines(data)], ",")
+    return replace(parse_records(str(data), names, records), target=target)
+
+
+def _entry(line: str) -> str:
+    """Without its comment and its closing full stop."""
+    return line.partition("|")[0].strip().removesuffix(".")

@@ -1,0 +1,43 @@
+"""CSV, TSV and their kin."""
+
+import re
+
+from metafs_cli.data.cells import is_number
+from metafs_cli.data.readers.grid import spread
+from metafs_cli.data.readers.layout import find_table
+from metafs_cli.data.readers.text import CELL_BREAK, split_records
+from metafs_cli.data.source import FileKeys
+from metafs_cli.data.table import Table
+
+_QUOTED_WORDS = re.compile(r'"[^"]*"')
+
+
+def read_delimited(origin: str, lines: list[str], keys: FileKeys) -> Table:
+    separator = _separator(lines)
+    records = split_records(origin, lines, separator)
+    return find_table(origin, records, keys, semicolons=separator == ";")
+
+
+def _separator(lines: list[str]) -> str:
+    """Of those in most lines, the one that yields the most numbers.
+
+    `csv.Sniffer` is misled by decimal commas and by titles.
+    """
+    filled = [line for line in lines if line and not line.isspace()]
+    sample = [
+        _QUOTED_WORDS.sub(lambda cell: "0" if is_number(cell[0][1:-1]) else "x", line[:4000])
+        for line in spread(filled[len(filled) // 2 :], 20)
+    ]
+
+    def share_of_numbers(separator: str) -> float:
+        cells = [cell.strip() for line in sample for cell in line.strip(" ").split(separator)]
+        return sum(map(is_number, cells)) / len(cells)
+
+    candidates = [
+        s for s in "\t;,| " if 2 * sum(s in line.strip(" ") for line in sample) > len(sample)
+    ]
+    if candidates == [" "] and 2 * len(set(filled[:1000])) <= len(filled[:1000]):
+        return CELL_BREAK  # one column of labels that have spaces in them
+    if len(candidates) > 1 and share_of_numbers(" ") < 0.5:
+        candidates = [s for s in candidates if s != " "]
+    return max(candidates, key=share_of_numbers, default=",")

@@ -1,0 +1,54 @@
+"""Tables that arrive with typed columns: Parquet, and what R and MATLAB files hold."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metafs_cli.data.cells import number_text, to_number
+from metafs_cli.data.limits import check_grid
+from metafs_cli.data.readers.text import read_bytes, readable_as
+from metafs_cli.data.source import FileKeys
+from metafs_cli.data.table import Table, Texts, default_names
+
+
+def read_parquet(path: Path, keys: FileKeys) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    with readable_as(path, "Parquet"):
+        file = ParquetFile(io.BytesIO(read_bytes(path)))
+        check_grid(str(path), file.metadata.num_rows, file.metadata.num_columns)
+        return frame_table(str(path), file.read(use_threads=False).to_pandas())
+
+
+def frame_table(origin: str, frame: Any) -> Table:
+    """A pandas DataFrame, with its index as the first column unless that only counts rows."""
+    import pandas as pd
+
+    has_header = not isinstance(frame.columns, pd.RangeIndex)
+    names = (
+        [str(name).strip() for name in frame.columns]
+        if has_header
+        else default_names(frame.shape[1])
+    )
+    levels = [] if isinstance(frame.index, pd.RangeIndex) else frame.index.names
+    others = {level: frame.index.get_level_values(level) for level in range(len(levels))}
+    names = [str(name or "") for name in levels] + names
+    check_grid(origin, len(frame), len(names))
+
+    is_numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes], bool)
+    numbers = np.empty((len(names), len(frame)))
+    numeric = frame.iloc[:, is_numeric].to_numpy(np.float64, na_value=np.nan)
+    numbers[len(levels) :][is_numeric] = numeric.T
+    others |= {len(levels) + c: frame.iloc[:, c] for c in np.flatnonzero(~is_numeric).tolist()}
+    texts = []
+    for column, values in others.items():
+        cells = [
+            "" if is_na else number_text(value) if isinstance(value, float) else str(value).strip()
+            for value, is_na in zip(values, values.isna(), strict=True)
+        ]
+        numbers[column] = [to_number(cell) for cell in cells]
+        texts.append(Texts.of_column(column, cells))
+    positions = np.arange(len(frame)) + 1
+    return Table(origin, names, numbers.T, Texts.joined(texts), positions, has_header)

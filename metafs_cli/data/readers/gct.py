@@ -1,0 +1,72 @@
+"""GenePattern's GCT (1.2 and 1.3), with genes in rows, and its CLS file of classes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from metafs_cli.core.errors import InputError
+from metafs_cli.data.readers.grid import parse_records
+from metafs_cli.data.readers.text import CELL_BREAK, Record, beside, read_lines, split_records
+from metafs_cli.data.source import FileKeys
+from metafs_cli.data.table import Table, listed
+
+
+def read_gct(path: Path, keys: FileKeys) -> Table:
+    origin = str(path)
+    records = split_records(origin, read_lines(path), "\t")
+    sizes = records[1].text.split() if len(records) > 2 else []
+    if len(sizes) not in (2, 4) or not all(size.isdecimal() and len(size) < 12 for size in sizes):
+        raise InputError(
+            f"{path} is not GCT: it must start with a line such as #1.2, then the numbers of "
+            "genes and samples. Name it .tsv if it is a plain table."
+        )
+    n_genes, n_samples, n_gene_fields, n_sample_fields = [*map(int, sizes), 1, 0][:4]
+    records = [_without_gene_fields(record, n_gene_fields) for record in records[2:]]
+    samples = Record(0, records[0].text.rstrip()).cells()[1:]
+    fields = {cells[0]: cells[1:] for cells in map(Record.cells, records[1 : 1 + n_sample_fields])}
+    del records[: 1 + n_sample_fields]
+    if (len(records), len(samples)) != (n_genes, n_samples) or any(
+        len(cells) != n_samples for cells in fields.values()
+    ):
+        raise InputError(
+            f"{path}: row 2 promises {n_genes:,} genes and {n_samples:,} samples, but there are "
+            f"{len(records):,} and {len(samples):,}. Check that the file is whole."
+        )
+    table = parse_records(origin, ["", *samples], records)
+    labels = Table.of_cells(origin, fields) if fields else None
+    if labels is None and not keys.labels_file:
+        if not (cls := beside(path, ".cls")):
+            others = [other.name for other in sorted(path.parent.glob("*.cls"))]
+            raise InputError(
+                f"{path}: a GCT file has no classes. Name its CLS file with `labels_file`."
+                + (f" Beside it: {listed(others)}." if others else "")
+            )
+        labels = read_cls(cls, keys)
+    return replace(table, labels=labels, genes_in_rows=True)
+
+
+def _without_gene_fields(record: Record, n_fields: int) -> Record:
+    cells = record.text.split(CELL_BREAK, n_fields + 1)
+    return Record(record.line, CELL_BREAK.join(cells[:1] + cells[n_fields + 1 :]))
+
+
+def read_cls(path: Path, keys: FileKeys) -> Table:
+    lines = [line.split() for line in read_lines(path) if line.strip()]
+    if len(lines) < 3 or not lines[0][0].isdecimal() or not lines[1][0].startswith("#"):
+        raise InputError(
+            f"{path} is not a CLS file of classes: it needs a line of counts, a line of names "
+            "after #, and then the labels."
+        )
+    names = " ".join(lines[1]).removeprefix("#").split()
+    labels = [label for line in lines[2:] for label in line]
+    if str(len(labels)) != lines[0][0]:
+        raise InputError(
+            f"{path}: row 1 promises {lines[0][0]} labels, but there are {len(labels):,}. "
+            "Check that the file is whole."
+        )
+    codes = list(dict.fromkeys(labels))
+    numbers = [str(number) for number in range(len(names))]
+    if not set(codes) <= set(names) and len(codes) <= len(names):
+        # Codes from 0 index the names; any others follow them in order of appearance.
+        name_of = dict(zip(numbers if set(codes) <= set(numbers) else codes, names, strict=False))
+        labels = [name_of[label] for label in labels]
+    return Table.of_cells(str(path), {"class": labels})

@@ -1,0 +1,103 @@
+"""Parsing records into a table, a block of cells at a time.
+
+Arrow sees each block as one long column, so the time is linear whatever the table's shape, and
+its numbers are correctly rounded, so every spelling of a value gives the same bits.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats
+from metafs_cli.core.errors import InputError
+from metafs_cli.data.cells import MISSING, is_number, number_pattern
+from metafs_cli.data.limits import check_grid
+from metafs_cli.data.readers.text import CELL_BREAK, Record
+from metafs_cli.data.table import Table, Texts, quoted
+
+_BLOCK_CELLS = 1 << 18
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+Item = TypeVar("Item")
+
+
+def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
+    """About `count` items, from start to end."""
+    return items[:: max(1, len(items) // count)]
+
+
+def parse_records(
+    origin: str, names: list[str], records: list[Record], *, semicolons: bool = False
+) -> Table:
+    """Every record must have a cell for each name. Empties `records` to save memory."""
+    width = len(names)
+    check_grid(origin, len(records), width)
+    for record in records:
+        if record.width != width:
+            raise InputError(
+                f"{origin}: row {record.line} has {record.width:,} cells where {width:,} are "
+                f"expected; it starts with {quoted(record.cells(1)[0])}. Look for a missing or "
+                "extra separator, or remove the row if it is not data."
+            )
+    mark = _decimal_mark(origin, records, semicolons)
+    positions = np.array([record.line for record in records], np.int64)
+    numbers = np.empty((len(records), width))
+    texts = []
+    step = max(1, _BLOCK_CELLS // width)
+    for start in range(0, len(numbers), step):
+        block = [record.text for record in records[start : start + step]]
+        records[start : start + step] = [Record(0, "")] * len(block)
+        texts.append(_parse_block(block, mark, numbers[start : start + step], start))
+    records.clear()
+    return Table(origin, names, numbers, Texts.joined(texts), positions)
+
+
+def _parse_block(block: list[str], mark: str, out: Floats, first_row: int) -> Texts:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    text = CELL_BREAK.join(block).replace("\N{MINUS SIGN}", "-")
+    cells = pc.split_pattern(pa.array([text], pa.large_string()), CELL_BREAK).flatten()
+    cells = pc.utf8_trim_whitespace(cells)
+    is_numeric = pc.match_substring_regex(cells, number_pattern(mark))
+    numeric = cells.filter(is_numeric)
+    if mark != ".":
+        numeric = pc.replace_substring(numeric, mark, ".")
+    has_number = is_numeric.to_numpy(zero_copy_only=False).reshape(out.shape)
+    out[:] = np.nan
+    out[has_number] = numeric.cast(pa.float64()).to_numpy()
+
+    # The first column often holds names, whose spelling matters even if they look like numbers.
+    has_number[:, 0] &= mark != "."
+    places = np.flatnonzero(~has_number)
+    others = cells.take(places)
+    is_text = pc.invert(pc.is_in(others, pa.array(list(MISSING), pa.large_string())))
+    rows, columns = np.divmod(places[is_text.to_numpy(zero_copy_only=False)], out.shape[1])
+    return Texts(rows + first_row, columns, others.filter(is_text).to_pylist())
+
+
+def _decimal_mark(origin: str, records: list[Record], semicolons: bool) -> str:
+    """The commoner one. Numbers with the other are then reported as text."""
+    sample = [
+        (record.line, column, cell)
+        for record in spread(records, 60)
+        for column, cell in enumerate(record.cells(200))
+        if is_number(cell)
+    ]
+    uses = Counter(mark for _, _, cell in sample for mark in ".," if mark in cell)
+    mark = "," if uses[","] > uses["."] else "."
+    if mark == "," or semicolons:
+        marked = [entry for entry in sample if mark in entry[2]]
+        with_whole_numbers = {column for _, column, cell in sample if mark not in cell}
+        if all(_THOUSANDS.fullmatch(cell) for _, _, cell in marked):
+            for line, column, cell in marked:
+                if column in with_whole_numbers:
+                    raise InputError(
+                        f"{origin}: row {line}, column {column + 1}: '{cell}' may have a decimal "
+                        "mark or a thousands separator. Save the file with commas between cells, "
+                        "decimal points and no thousands separators."
+                    )
+    return mark

@@ -1,0 +1,149 @@
+"""Finding the table among a file's records: past any title, and with or without a header."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+
+from metafs_cli.core.errors import InputError
+from metafs_cli.data.cells import fold, is_missing, is_number, label_key
+from metafs_cli.data.limits import check_grid
+from metafs_cli.data.readers.grid import parse_records, spread
+from metafs_cli.data.readers.text import CELL_BREAK, Record
+from metafs_cli.data.roles import IDENTIFIER_NAME, OUTCOME_NAME
+from metafs_cli.data.source import FileKeys
+from metafs_cli.data.table import Table, default_names
+
+_WHOLE = re.compile(r"[+-]?\d{1,18}([.,]0*)?")
+_EDGE = 100
+
+
+def find_table(
+    origin: str, records: list[Record], keys: FileKeys, *, semicolons: bool = False
+) -> Table:
+    if len(records) < 2:
+        raise InputError(
+            f"{origin} {'has one row only' if records else 'is empty'}. Export the table again."
+        )
+    width = Counter(record.width for record in spread(records[::-1], 50)).most_common(1)[0][0]
+    check_grid(origin, len(records), width)
+    start = _after_title(records, width)
+    has_header = _is_header(records[start], records[start + 1 :], width, keys)
+    if has_header:
+        names = _header_names(origin, records[start], records[start + 1 :], width)
+    else:
+        # Without a header, a sparse first row is a sample with missing values and not a title.
+        start = next(i for i, r in enumerate(records) if i == start or _could_be_data(r, width))
+        names = default_names(width)
+    notes = (f"Rows above row {records[start].line} were skipped as a title.",) if start else ()
+    del records[: start + has_header]
+    named = max((column + 1 for column, name in enumerate(names) if name), default=0)
+    records[:] = [_fitted(record, named, len(names)) for record in records]
+    table = parse_records(origin, names, records, semicolons=semicolons)
+    return replace(table, has_header=has_header, notes=notes)
+
+
+def _filled(record: Record) -> int:
+    return sum(map(bool, record.cells(10 * _EDGE)))
+
+
+def _could_be_data(record: Record, width: int) -> bool:
+    return record.width == width and (_filled(record) > 1 or is_number(record.cells(1)[0]))
+
+
+def _after_title(records: list[Record], width: int) -> int:
+    counts = sorted(_filled(record) for record in spread(records[len(records) // 2 :], 20))
+    usual = counts[len(counts) // 2]
+    for index, record in enumerate(records[: min(len(records) - 1, 1000)]):
+        is_comment = record.text.startswith("#") and record.width != width
+        is_pair = _filled(record) == 2 and usual == 3 and record.cells(1)[0].endswith(":")
+        if not (is_comment or is_pair or 2 * _filled(record) <= usual):
+            return index
+    return 0
+
+
+def _is_header(first: Record, body: list[Record], width: int, keys: FileKeys) -> bool:
+    """When in doubt the row is data: a name among numbers is then reported, not lost."""
+    if first.width == width - 1 and not any(map(is_number, first.cells(_EDGE))):
+        return True
+    row = _edges(first)
+    below = [_edges(record) for record in spread(body, 20) if record.width == width]
+    shift = int(first.width == width - 1 and width <= 2 * _EDGE)
+    given = {fold(name) for name in [*keys.outcome_columns, keys.id, keys.group] if name}
+    numbers = [cell for cell in row if is_number(cell)]
+    words = over_numbers = recurring = novel = 0
+    for index, cell in enumerate(row, shift):
+        column = [cells[index] for cells in below if index < len(cells)]
+        column = [label_key(other) for other in column if not is_missing(other)]
+        if is_number(cell) or is_missing(cell):
+            continue
+        words += 1
+        name = fold(cell)
+        if name in column:
+            recurring += 1
+        elif name in given or OUTCOME_NAME.fullmatch(name) or IDENTIFIER_NAME.fullmatch(name):
+            return True
+        elif 2 * sum(map(is_number, column)) > len(column):
+            over_numbers += 1
+        elif len(set(column)) < len(column) and not _appears_in(body, cell):
+            novel += 1
+    if over_numbers >= max(1, len(numbers)):
+        return True
+    if not numbers:
+        return words > 0 and not recurring and (novel > 0 or not _appears_in(body, row[-1]))
+    if len(set(numbers)) < len(numbers) or not all(map(_WHOLE.fullmatch, numbers)):
+        return False
+    # Different whole numbers may be gene identifiers, or the column numbers that pandas writes.
+    values = [cell for cells in below for cell in cells if is_number(cell)]
+    over_fractions = 2 * sum(not _WHOLE.fullmatch(cell) for cell in values) > len(values)
+    counts_up = all(
+        label_key(b) == str(int(label_key(a)) + 1) if a.isdecimal() else False
+        for a, b in pairwise(numbers[: _EDGE // 2])
+    )
+    if over_numbers or novel or shift:
+        return True
+    return not recurring and (over_fractions or (counts_up and len(numbers) > 3))
+
+
+def _edges(record: Record) -> list[str]:
+    """The cells at both ends of a row, where the columns that are not genes stand."""
+    if record.width <= 2 * _EDGE:
+        return record.cells()
+    last = record.text.rsplit(CELL_BREAK, _EDGE)[1:]
+    return record.cells(_EDGE) + [cell.strip() for cell in last]
+
+
+def _appears_in(records: list[Record], cell: str) -> bool:
+    return any(cell in record.text and cell in _edges(record) for record in records)
+
+
+def _header_names(origin: str, header: Record, body: list[Record], width: int) -> list[str]:
+    names = [" ".join(cell.split()) for cell in header.cells()]
+    names[0] = names[0].removeprefix("# ")
+    only_trailing = names[-1] and all(
+        record.text.rstrip(" ").endswith(CELL_BREAK) for record in body
+    )
+    if len(names) != width - 1 or only_trailing:
+        return names
+    # R writes no name above its row names.
+    row_names = [record.cells(1)[0] for record in body]
+    if len(set(row_names)) < len(body) or any(
+        is_number(name) and not _WHOLE.fullmatch(name) for name in row_names[:1]
+    ):
+        raise InputError(
+            f"{origin}: the header in row {header.line} has {len(names):,} names for {width:,} "
+            "columns, and the first column does not hold row names. Add the missing name."
+        )
+    return ["", *names]
+
+
+def _fitted(record: Record, named: int, width: int) -> Record:
+    """Add or drop empty cells beyond the last named column."""
+    extra = record.width - width
+    if extra < 0 and record.width >= named:
+        return Record(record.line, record.text + CELL_BREAK * -extra)
+    if extra > 0:
+        kept, *rest = record.text.rsplit(CELL_BREAK, extra)
+        if not "".join(rest).strip():
+            return Record(record.line, kept)
+    return record

@@ -1,0 +1,71 @@
+"""The catalogue's files, each as a table with its outcome called class, or time and event."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metafs_cli.data.catalogue import Entry, bundled_folder
+from metafs_cli.data.readers.arff import read_arff
+from metafs_cli.data.readers.frames import frame_table
+from metafs_cli.data.readers.workspace import r_objects
+from metafs_cli.data.source import FileKeys
+from metafs_cli.data.table import Table, Texts
+
+
+def read_published(entry: Entry) -> Table:
+    if entry.survset_name:
+        return _survset(entry)
+    return {
+        "lung_harvard1": _harvard1,
+        "lung_harvard2": _harvard2,
+        "lung_adenocarcinoma": _beer,
+        "lung_survival": _beer,
+    }.get(entry.name, _arff)(entry)
+
+
+def _table(
+    entry: Entry, values: ArrayLike, genes: list[str], labels: dict[str, list[str]]
+) -> Table:
+    numbers = np.asarray(values, np.float64)
+    positions = np.arange(len(numbers)) + 1
+    outcome = Table.of_cells(entry.name, labels)
+    return Table(entry.name, genes, numbers, Texts(), positions, labels=outcome)
+
+
+def _arff(entry: Entry) -> Table:
+    return replace(read_arff(entry.downloads[0].path, FileKeys()), origin=entry.name)
+
+
+def _harvard1(entry: Entry) -> Table:
+    with np.load(bundled_folder() / "lung_harvard1.npz") as file:
+        genes = [f"gene_{number}" for number in range(entry.n_features)]
+        return _table(entry, file["values"], genes, {"class": file["labels"].tolist()})
+
+
+def _harvard2(entry: Entry) -> Table:
+    study = r_objects(entry.downloads[0].path)["gordon"]
+    short = {"adenocarcinoma": "ADCA", "mesothelioma": "MPM"}
+    genes = study["x"]["dim_1"].to_numpy().tolist()
+    return _table(entry, study["x"], genes, {"class": [short[label] for label in study["y"]]})
+
+
+def _beer(entry: Entry) -> Table:
+    expression = r_objects(entry.downloads[0].path)["beer.exprs"]
+    patients = r_objects(entry.downloads[1].path)["beer.survival"].loc[expression.columns]
+    labels = {
+        "id": list(map(str, patients.index)),
+        "class": ["dead" if status else "alive" for status in patients["status"]],
+        "time": list(map(str, patients["os"])),
+        "event": list(map(str, patients["status"])),
+    }
+    return _table(entry, expression.to_numpy().T, list(map(str, expression.index)), labels)
+
+
+def _survset(entry: Entry) -> Table:
+    from SurvSet.data import SurvLoader
+
+    frame = SurvLoader().load_dataset(entry.survset_name)["df"]
+    frame = frame.drop(columns="pid")
+    frame.columns = frame.columns.str.removeprefix("num_")
+    return frame_table(entry.name, frame.reset_index(drop=True))

@@ -1,0 +1,122 @@
+"""From a file to lines, and from lines to records."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from metafs_cli.core.errors import InputError
+
+CELL_BREAK = "\x1f"
+
+
+class Record(NamedTuple):
+    """A row of cells in one string: a Python object for each cell would be slow and large."""
+
+    line: int
+    text: str
+
+    @property
+    def width(self) -> int:
+        return self.text.count(CELL_BREAK) + 1
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.text.lstrip()  # the cell break counts as white space
+
+    def cells(self, most: int | None = None) -> list[str]:
+        cells = self.text.split(CELL_BREAK, -1 if most is None else most)[:most]
+        return [cell.strip() for cell in cells]
+
+
+def read_bytes(path: Path) -> bytes:
+    content = path.read_bytes()
+    try:
+        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is damaged ({error}). Copy or download it again.") from None
+
+
+def read_lines(path: Path) -> list[str]:
+    from charset_normalizer import from_bytes
+
+    # With many encodings to choose from, or a sample to judge, a table of numbers misleads it.
+    text = from_bytes(
+        read_bytes(path),
+        steps=1,
+        chunk_size=1,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    content = "\0" if text is None else str(text)
+    del text
+    if "\0" in content:
+        raise InputError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8 or, "
+            "if it has another format, give it that format's extension."
+        )
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(content, True).split("\n")
+
+
+def split_records(
+    origin: str, lines: list[str], separator: str, start: int = 0, **dialect: str
+) -> list[Record]:
+    """The records from line `start` on, without blank ones. Empties `lines` to save memory."""
+    numbered = enumerate(_drained(lines), 1)
+    quote = dialect.get("quotechar", '"')
+    records = []
+    for number, line in numbered:
+        if number <= start:
+            continue
+        if separator == " ":
+            line = " ".join(line.split())
+        if quote in line:
+            # A quoted cell may run over several lines, which the reader then takes.
+            source = (text + "\n" for text in chain([line], (text for _, text in numbered)))
+            reader = csv.reader(
+                source, delimiter=separator, skipinitialspace=True, strict=True, **dialect
+            )
+            try:
+                record = Record(number, CELL_BREAK.join(next(reader)))
+            except csv.Error:
+                raise InputError(
+                    f"{origin}: row {number} has a quotation mark that is not closed at the end "
+                    "of its cell. Close it, or remove it."
+                ) from None
+        else:
+            record = Record(number, line.replace(separator, CELL_BREAK))
+        if not record.is_blank:
+            records.append(record)
+    return records
+
+
+def _drained(lines: list[str]) -> Iterable[str]:
+    lines.reverse()
+    while lines:
+        yield lines.pop()
+
+
+@contextmanager
+def readable_as(path: Path, kind: str) -> Iterator[None]:
+    """Libraries raise errors of every type on a damaged file."""
+    try:
+        yield
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} cannot be read as {kind} ({str(error)[:200] or type(error).__name__}). "
+            "Check its extension, or save it again, as CSV if need be."
+        ) from None
+
+
+def beside(path: Path, suffix: str) -> Path | None:
+    """The file with the same stem and that extension, in any case, gzipped or not."""
+    stem = Path(path.name.lower().removesuffix(".gz")).stem
+    files = [path, *sorted(path.parent.iterdir())]
+    return next((f for f in files if f.name.lower().removesuffix(".gz") == stem + suffix), None)

@@ -1,0 +1,167 @@
+"""Recognising the columns that must never become genes: identifiers, and copies of the outcome."""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.outcomes import Classes, Outcome
+from metafs_cli.data.cells import label_key, resembles_number
+from metafs_cli.data.table import Table
+
+CLASS_NAMES = ("class", "label", "target")
+OUTCOME_NAME = re.compile(
+    r"class(es)?|labels?|target|outcome|time|event|status|censor(ed)?|vital[ _.]status"
+    r"|(os|pfs|dfs|rfs|dss|surv|survival)([ _.]?(time|event|status|days|months|years))?"
+)
+_INDEX_NAME = re.compile(r"|#|unnamed: \d+(\.\d+)?|\.\.\.\d+|index|idx|level_0|row[ _.]?names?")
+IDENTIFIER_NAME = re.compile(
+    rf"{_INDEX_NAME.pattern}|id|pid|id_ref|name|barcode|no\.|.*[ _.-]id"
+    r"|(sample|patient|subject|participant|individual|donor|specimen|case|row|record)s?"
+    r"([ _.-]?(id|name|no\.?|nr|num|number|index|code|barcode))?"
+)
+_ENOUGH_ROWS = 10  # with fewer, a gene's counts may look like row numbers by chance
+
+
+@dataclass(frozen=True)
+class Identifier:
+    column: int
+    cells: list[str]
+    is_row_number: bool = False
+    """It counts the rows, and so says nothing of who a sample is."""
+
+    @property
+    def keys(self) -> list[str]:
+        return [label_key(cell) for cell in self.cells]
+
+    @property
+    def repeated(self) -> str | None:
+        seen = set()
+        for key, cell in zip(self.keys, self.cells, strict=True):
+            if key and key in seen:
+                return cell
+            seen.add(key)
+        return None
+
+
+def find_identifiers(table: Table, given: str | None, taken: Collection[int]) -> list[Identifier]:
+    """Identifier columns, the one that best names the samples first. Those `taken` are not."""
+    names = table.folded_names
+    whole = _whole_number_columns(table.numbers)
+    named = [
+        column
+        for column, name in enumerate(names)
+        if IDENTIFIER_NAME.fullmatch(name)
+        and (name or not table.transposed or column == 0)
+        and _could_identify(table, column)
+    ]
+    by_value = _counting_columns(table.numbers, whole)
+    if given is None:
+        by_value += _leading_serial_numbers(table.numbers, whole)
+        by_value += _distinct_text(table, taken, anywhere=all(_is_index(table, c) for c in named))
+    chosen = table.matches(given)[:1] if given else []
+    found = [
+        Identifier(column, table.cells(column), _is_index(table, column))
+        for column in dict.fromkeys(chosen + named + by_value)
+        if column not in taken
+    ]
+    return sorted(
+        found,
+        key=lambda one: (
+            one.column not in chosen,
+            one.repeated is not None,
+            one.is_row_number,
+            not table.word_counts[one.column],
+            bool(_INDEX_NAME.fullmatch(names[one.column])),
+        ),
+    )
+
+
+def names_a_patient(table: Table, column: int) -> bool:
+    """An index repeats when tables are stacked, which says nothing about patients."""
+    return bool(table.word_counts[column]) or not _INDEX_NAME.fullmatch(table.folded_names[column])
+
+
+def _could_identify(table: Table, column: int) -> bool:
+    """Measurements have fractions, and identifiers do not."""
+    numbers = table.numbers[:, column]
+    numbers = numbers[~np.isnan(numbers)]
+    if table.word_counts[column] > len(numbers):
+        return True
+    if column == 0 and len(np.unique(numbers)) == len(table):
+        return True
+    return len(numbers) > 0 and bool((numbers == np.floor(numbers)).all())
+
+
+def _is_index(table: Table, column: int) -> bool:
+    numbers = table.numbers[:, column]
+    return numbers[0] in (0, 1) and bool((numbers == numbers[0] + np.arange(len(table))).all())
+
+
+def _whole_number_columns(numbers: Floats) -> Ints:
+    columns = np.arange(numbers.shape[1])
+    for row in numbers:
+        values = row[columns]
+        columns = columns[np.isfinite(values) & (values == np.floor(values))]
+    return columns
+
+
+def _counting_columns(numbers: Floats, whole: Ints) -> list[int]:
+    """Consecutive numbers, in any order unless the data are ranks or too few to tell."""
+    n_rows = len(numbers)
+    spans = (numbers.max(axis=0) - numbers.min(axis=0))[whole]
+    shuffled = [c for c in whole[spans == n_rows - 1].tolist() if _all_differ(numbers[:, c])]
+    if n_rows >= _ENOUGH_ROWS and len(shuffled) <= 3:
+        return shuffled
+    return [c for c in shuffled[:1] if c == 0 and (np.diff(numbers[:, 0]) == 1).all()]
+
+
+def _leading_serial_numbers(numbers: Floats, whole: Ints) -> list[int]:
+    """A first column of different whole numbers that rise, or that stand before measurements."""
+    if len(numbers) < _ENOUGH_ROWS or 0 not in whole[:1] or not _all_differ(numbers[:, 0]):
+        return []
+    stands_out = len(whole) <= 0.1 * numbers.shape[1]
+    return [0] if stands_out or (np.diff(numbers[:, 0]) > 0).all() else []
+
+
+def _distinct_text(table: Table, taken: Collection[int], anywhere: bool) -> list[int]:
+    wordy = np.flatnonzero(2 * table.word_counts > len(table))[:20].tolist()
+    for column in wordy:
+        if column not in taken and (anywhere or column == 0):
+            cells = table.cells(column)
+            if len(set(cells)) == len(cells) and not all(map(resembles_number, cells)):
+                return [column]
+    return []
+
+
+def _all_differ(values: Floats) -> bool:
+    return len(np.unique(values)) == len(values)
+
+
+def outcome_copies(numbers: Floats, rows: Ints, outcome: Outcome) -> list[int]:
+    """Columns that hold the outcome under other codes, or the times in another unit."""
+    copies = _recodings(numbers, rows, outcome.strata)
+    if not isinstance(outcome, Classes) and len(np.unique(outcome.time)) >= _ENOUGH_ROWS:
+        last = outcome.time.argmax()
+        columns = np.flatnonzero(numbers[rows[last]] > 0)
+        for row, share in zip(rows, outcome.time / outcome.time[last], strict=True):
+            longest = numbers[rows[last], columns]
+            columns = columns[np.abs(numbers[row, columns] - share * longest) <= 0.01 * longest]
+        copies += columns.tolist()
+    return copies
+
+
+def _recodings(numbers: Floats, rows: Ints, codes: Ints) -> list[int]:
+    _, first, inverse, sizes = np.unique(
+        codes, return_index=True, return_inverse=True, return_counts=True
+    )
+    log_arrangements = math.lgamma(len(codes) + 1) - sum(math.lgamma(size + 1) for size in sizes)
+    if log_arrangements < math.log(1000 * numbers.shape[1]):
+        return []  # a gene with few levels could match by chance
+    columns = np.arange(numbers.shape[1])
+    for row, leader in zip(rows, rows[first[inverse]], strict=True):
+        columns = columns[numbers[row, columns] == numbers[leader, columns]]
+    return [c for c in columns.tolist() if _all_differ(numbers[rows[first], c])]

@@ -1,0 +1,156 @@
+"""Where a dataset comes from and how to read it: the keys of a `datasets` entry."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from metafs_cli.core.errors import suggest
+from metafs_cli.core.settings import Settings
+from metafs_cli.data.catalogue import CATALOGUE
+
+Merges = dict[str, str | list[str]]
+"""`old: new`, or `new: [old, old]`."""
+
+
+def _name(value: object) -> str:
+    """YAML reads some names as numbers or booleans."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | int | float | Path) and str(value).strip():
+        return str(value)
+    raise ValueError(f"expected a name, not {value!r}")
+
+
+def _names(value: object) -> list[str]:
+    return [_name(item) for item in (value if isinstance(value, list | tuple) else [value])]
+
+
+def _merges(value: dict[object, object]) -> Merges:
+    return {
+        _name(key): _names(item) if isinstance(item, list) else _name(item)
+        for key, item in value.items()
+    }
+
+
+def _classes(value: object) -> Merges | list[str | Merges]:
+    if isinstance(value, dict) and value:
+        return _merges(value)
+    if isinstance(value, list | tuple) and value:
+        return [_merges(item) if isinstance(item, dict) else _name(item) for item in value]
+    raise ValueError("expected the labels to keep, as [a, b], or those to merge, as {old: new}")
+
+
+Name = Annotated[str, BeforeValidator(_name)]
+Names = Annotated[list[str], BeforeValidator(_names)]
+ClassChoice = Annotated[Merges | list[str | Merges], BeforeValidator(_classes)]
+
+
+class FileKeys(Settings):
+    """How to read one file."""
+
+    path: Name | None = None
+    target: Name | None = None
+    time: Name | None = None
+    event: Name | None = None
+    event_value: Names | None = None
+    id: Name | None = None
+    ignore: Names | None = None
+    group: Name | None = None
+    classes: ClassChoice | None = None
+    labels_file: Name | None = None
+    samples: Literal["rows", "columns"] | None = None
+    sheet: Name | None = None
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [name for name in (self.target, self.time, self.event) if name]
+
+    def relative_to(self, folder: Path) -> Self:
+        """The same keys, with their paths taken from `folder`."""
+        paths = {"path": self.path, "labels_file": self.labels_file}
+        return self.model_copy(
+            update={
+                key: str(folder / Path(path).expanduser()) for key, path in paths.items() if path
+            }
+        )
+
+    def refuse_contradictions(self) -> None:
+        if self.target and (self.time or self.event):
+            raise ValueError("give `target` for classes, or `time` and `event`, but not both")
+        if bool(self.time) != bool(self.event):
+            raise ValueError("survival data needs both `time` and `event`")
+        if self.time and self.classes:
+            raise ValueError("`classes` does not apply to survival data; see `event_value`")
+        if self.event_value and not self.event:
+            raise ValueError("`event_value` needs `time` and `event`")
+        outcome = [name.casefold() for name in self.outcome_columns]
+        if len(set(outcome)) < len(outcome):
+            raise ValueError(f"`time` and `event` both name the column '{self.time}'")
+        for key, names in {"id": [self.id], "group": [self.group], "ignore": self.ignore}.items():
+            for name in names or ():
+                if name and name.casefold() in outcome:
+                    raise ValueError(f"'{name}' is the outcome, so it cannot also be in `{key}`")
+
+
+def _cohort(value: object) -> object:
+    return value if isinstance(value, dict | FileKeys) else {"path": value}
+
+
+class DataSource(FileKeys):
+    """A file or, without `path`, a dataset of the catalogue."""
+
+    name: Name | None = None
+    optional: bool = False
+    test: Annotated[FileKeys, BeforeValidator(_cohort)] | None = None
+    """An external cohort: the keys in which it differs."""
+
+    @property
+    def label(self) -> str:
+        if self.name:
+            return self.name
+        path = Path(self.path or "")
+        return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+    def relative_to(self, folder: Path) -> Self:
+        moved = super().relative_to(folder)
+        if self.test is None:
+            return moved
+        return moved.model_copy(update={"test": self.test.relative_to(folder)})
+
+    def test_keys(self) -> FileKeys | None:
+        """The external cohort's keys, with those that it inherits."""
+        if self.test is None:
+            return None
+        keys: dict[str, Any] = {key: getattr(self, key) for key in FileKeys.model_fields}
+        if self.test.path and Path(self.test.path).suffix != Path(self.path or "").suffix:
+            keys.update(sheet=None, samples=None)
+        return FileKeys(**keys | self.test.model_dump(exclude_none=True))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.path is None:
+            self._check_catalogue_entry()
+        self.refuse_contradictions()
+        if test := self.test_keys():
+            if test.path is None or (test.path, test.sheet) == (self.path, self.sheet):
+                raise ValueError("`test` needs the `path`, or the `sheet`, of another cohort")
+            test.refuse_contradictions()
+        return self
+
+    def _check_catalogue_entry(self) -> None:
+        if self.name is None:
+            raise ValueError("a dataset needs a `path`, or a `name` from the catalogue")
+        if self.name not in CATALOGUE:
+            raise ValueError(
+                f"'{self.name}' is not in the catalogue. {suggest(self.name, CATALOGUE)} "
+                "For a file of your own, give its `path`"
+            )
+        for key in FileKeys.model_fields:
+            if key not in ("classes", "ignore") and getattr(self, key) is not None:
+                raise ValueError(
+                    f"`{key}` does not apply to '{self.name}', which is from the catalogue; "
+                    "remove it, or give the `path` of your own file"
+                )
+        if self.classes and CATALOGUE[self.name].task == "survival":
+            raise ValueError(f"`classes` does not apply to '{self.name}', which is survival data")
