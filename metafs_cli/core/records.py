@@ -47,6 +47,14 @@ class Curves(Struct, frozen=True):
     """The mean distance, per gene, of that iteration's subsets from their median subset."""
 
 
+class Resampled(Struct, frozen=True):
+    """A training set: entry t is row `rows[t]`, moved `shares[t]` of the way to `partners[t]`."""
+
+    rows: list[int]
+    partners: list[int]
+    shares: list[float]
+
+
 class _Trial(Struct, frozen=True, kw_only=True, tag_field="task"):
     """Held-out scores are None without a hold-out, or where the fold cannot be scored."""
 
@@ -94,6 +102,8 @@ class ClassificationTrial(_Trial, frozen=True, kw_only=True, tag="classification
     heldout_mcc: float | None = None
     heldout_predictions: list[str] = []
     """A class name for each held-out row."""
+    resampled: list[Resampled] = []
+    """With resampling: each fold's training set, then the final model's."""
 
 
 class SurvivalTrial(_Trial, frozen=True, kw_only=True, tag="survival"):

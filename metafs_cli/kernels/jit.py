@@ -9,8 +9,23 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
+
+from metafs_cli.core import clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _StopTheClock(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        clock.pause()
+
+    def on_end(self, _: object) -> None:
+        clock.resume()
+
+
+# numba holds this lock while it compiles, and while it loads from its cache.
+event.register("numba:compiler_lock", _StopTheClock())
 
 
 def _compile(function: Function, fastmath: set[str] | bool) -> Function:
