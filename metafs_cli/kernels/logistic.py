@@ -1,0 +1,277 @@
+"""Ridge logistic regression for all folds, by Newton's method with conjugate gradients.
+
+The fit sees genes only through inner products between samples. So when genes outnumber samples,
+the Gram matrix's Cholesky factor stands in for them. If that leaves a prediction in doubt, the
+genes themselves decide, so that predictions do not depend on the updates that led to the matrix.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.subset import Subset
+from metafs_cli.kernels.gram import Gram
+from metafs_cli.kernels.jit import compiled_sums
+from metafs_cli.kernels.splits import Splits
+
+MAX_STEPS = 100
+_TOLERANCE = 1e-6  # A step that moves no training logit further than this is the last.
+_CLOSE = 1e-4  # Probabilities nearer than this may owe their order to the tolerance.
+_SEARCHES = 60
+
+
+class Regressions:
+    """Class probabilities: binomial where a training set has two classes, else multinomial."""
+
+    def __init__(self, splits: Splits, cost: float, balanced: bool) -> None:
+        self._splits = splits
+        self._values = splits.centred()
+        self._fits = []
+        for test, training in zip(splits.tests, splits.training, strict=True):
+            classes, labels, counts = np.unique(
+                splits.codes[training.rows], return_inverse=True, return_counts=True
+            )
+            weights = counts.mean() / counts[labels] if balanced else np.ones(len(labels))
+            entries = training.rows, training.partners, training.shares
+            self._fits.append((*entries, labels, cost * weights, classes, test))
+
+    @cached_property
+    def _gram(self) -> Gram:
+        return Gram(self._values, np.float64, self._splits.slots)
+
+    def __call__(self, subset: Subset) -> Floats:
+        probabilities = self._splits.no_shares()
+        undecided = self._fits
+        if subset.size > len(probabilities):
+            factor, noise = self._factor(subset)
+            rows = np.arange(len(factor))
+            undecided = [
+                fit for fit in undecided if not _classify(factor, rows, noise, *fit, probabilities)
+            ]
+        for fit in undecided:
+            _classify(self._values, subset.genes, 0.0, *fit, probabilities)
+        return probabilities
+
+    def _factor(self, subset: Subset) -> tuple[Floats, float]:
+        """Stand-in genes, and how far their inner products may be from the subset's."""
+        matrix = self._gram.matrix(subset).copy()
+        rounding = len(matrix) * np.finfo(float).eps * matrix.trace()
+        noise = float(self._gram.error.sum() + rounding + np.finfo(float).tiny)
+        matrix.flat[:: len(matrix) + 1] += noise  # The matrix is singular, give or take its error.
+        return np.ascontiguousarray(np.linalg.cholesky(matrix).T, np.float64), 2 * noise
+
+
+@compiled_sums
+def _classify(
+    values: Floats,
+    genes: Ints,
+    noise: float,
+    rows: Ints,
+    partners: Ints,
+    shares: Floats,
+    labels: Ints,
+    costs: Floats,
+    classes: Ints,
+    test: Ints,
+    probabilities: Floats,
+) -> bool:
+    """Fit one split and fill in its test samples; say whether their classes are beyond doubt."""
+    if len(classes) == 1:
+        for sample in test:
+            probabilities[sample, classes[0]] = 1.0
+        return True
+    # The last row, of ones, is the intercept's.
+    design, tested = np.ones((len(genes) + 1, len(rows))), np.ones((len(genes) + 1, len(test)))
+    for index, gene in enumerate(genes):
+        for entry in range(len(rows)):
+            own = values[gene, rows[entry]]
+            design[index, entry] = own + shares[entry] * (values[gene, partners[entry]] - own)
+        for place in range(len(test)):
+            tested[index, place] = values[gene, test[place]]
+
+    coefficients, misfit = _fit(design, labels, costs, len(classes))
+    logits, fitted = np.zeros((len(classes), len(test))), np.empty((len(classes), len(test)))
+    _project(tested, coefficients, logits)
+    _softmax(logits, logits, 0.0, fitted)
+    narrowest = 1.0
+    for place, sample in enumerate(test):
+        most = runner_up = 0.0
+        for index, code in enumerate(classes):
+            share = probabilities[sample, code] = fitted[index, place]
+            most, runner_up = max(most, share), max(runner_up, min(most, share))
+        narrowest = min(narrowest, most - runner_up)
+    return narrowest > _CLOSE + 100 * noise * misfit
+
+
+@compiled_sums
+def _fit(design: Floats, labels: Ints, costs: Floats, n_classes: int) -> tuple[Floats, float]:
+    """Coefficients, and the summed size of the weighted residuals (infinite without convergence).
+
+    Of two classes, the first has no coefficients and a logit of zero.
+    """
+    coefficients = np.zeros((1 if n_classes == 2 else n_classes, len(design)))
+    gradient = np.empty_like(coefficients)
+    logits = np.zeros((n_classes, len(labels)))
+    change, fitted, residuals = logits.copy(), logits.copy(), logits.copy()
+    _softmax(logits, change, 0.0, fitted)
+    _residuals(fitted, labels, costs, residuals)
+    reach = 1.0
+    for _ in range(MAX_STEPS):
+        _pull_back(design, residuals, coefficients, gradient)
+        step = _newton_step(design, labels, costs, fitted, gradient, min(0.1, np.sqrt(reach)))
+        _project(design, step, change)
+        reach = 0.0
+        for moved in change.ravel():
+            reach = max(reach, abs(moved))
+        if reach < _TOLERANCE:
+            _add(coefficients, 1.0, step)
+            return coefficients, np.abs(residuals).sum()
+
+        # Go to where the slope has nearly vanished: for separable classes, well past a full step.
+        start = _dot(gradient, step)
+        drift = stretch = 0.0
+        for index in range(len(step)):
+            for gene in range(len(design) - 1):
+                drift += coefficients[index, gene] * step[index, gene]
+                stretch += step[index, gene] ** 2
+        length, short, long = 1.0, 0.0, np.inf
+        for search in range(_SEARCHES):
+            if search:
+                length = min(2 * short, (short + long) / 2) if short else long / 2
+            _softmax(logits, change, length, fitted)
+            _residuals(fitted, labels, costs, residuals)
+            slope = _dot(residuals, change) + drift + length * stretch
+            if slope < 0.1 * start:
+                short = length
+            elif slope > -0.01 * start:
+                long = length
+            else:
+                break
+        _add(coefficients, length, step)
+        _add(logits, length, change)
+    return coefficients, np.inf
+
+
+@compiled_sums
+def _newton_step(
+    design: Floats, labels: Ints, costs: Floats, fitted: Floats, gradient: Floats, accuracy: float
+) -> Floats:
+    """Conjugate gradients, scaled by the Hessian's diagonal, to a relative `accuracy`."""
+    n_classes, n = fitted.shape
+    scales, spreads = np.empty_like(gradient), np.empty(n)
+    for index in range(len(gradient)):
+        shares = fitted[n_classes - len(gradient) + index]
+        for entry in range(n):
+            spreads[entry] = costs[entry] * shares[entry] * max(1 - shares[entry], 1e-16)
+        for gene in range(len(design)):
+            curvature = 1.0 if gene < len(design) - 1 else 1e-300
+            for entry in range(n):
+                curvature += spreads[entry] * design[gene, entry] ** 2
+            scales[index, gene] = 1 / curvature
+
+    step, direction = np.zeros_like(gradient), np.zeros_like(gradient)
+    rest, bent = -gradient, np.empty_like(gradient)
+    change, own, mean = np.zeros_like(fitted), np.empty(n), np.empty(n)
+    flat_rest, flat_scales, flat_direction = rest.ravel(), scales.ravel(), direction.ravel()
+    goal = previous = 0.0
+    for turn in range(4 * gradient.size):
+        size = 0.0
+        for cell in range(rest.size):
+            size += flat_scales[cell] * flat_rest[cell] ** 2
+        if not turn:
+            goal, previous = accuracy**2 * size, size
+        if size <= goal:
+            break
+        kept, previous = size / previous, size
+        for cell in range(rest.size):
+            flat_direction[cell] = flat_scales[cell] * flat_rest[cell] + kept * flat_direction[cell]
+
+        _project(design, direction, change)
+        # Measured from the entry's own class, a near-certain entry's curvature does not cancel.
+        for entry in range(n):
+            own[entry], mean[entry] = change[labels[entry], entry], 0.0
+        for code in range(n_classes):
+            for entry in range(n):
+                change[code, entry] -= own[entry]
+                mean[entry] += fitted[code, entry] * change[code, entry]
+        for code in range(n_classes):
+            for entry in range(n):
+                moved = change[code, entry] - mean[entry]
+                change[code, entry] = costs[entry] * fitted[code, entry] * moved
+        _pull_back(design, change, direction, bent)
+        curvature = _dot(direction, bent)
+        if curvature <= 0:
+            break
+        _add(step, size / curvature, direction)
+        _add(rest, -size / curvature, bent)
+    return step
+
+
+@compiled_sums
+def _project(design: Floats, coefficients: Floats, logits: Floats) -> None:
+    logits[:] = 0.0
+    n_rows = len(design)
+    for index in range(len(coefficients)):
+        out, weights = logits[len(logits) - len(coefficients) + index], coefficients[index]
+        for row in range(0, n_rows - 3, 4):  # Four rows for each pass over the logits.
+            w0, w1, w2, w3 = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
+            x0, x1, x2, x3 = design[row], design[row + 1], design[row + 2], design[row + 3]
+            for entry in range(len(out)):
+                out[entry] += w0 * x0[entry] + w1 * x1[entry] + w2 * x2[entry] + w3 * x3[entry]
+        for row in range(n_rows - n_rows % 4, n_rows):
+            for entry in range(len(out)):
+                out[entry] += weights[row] * design[row, entry]
+
+
+@compiled_sums
+def _pull_back(design: Floats, residuals: Floats, coefficients: Floats, out: Floats) -> None:
+    """The residuals' products with the design's rows, plus the penalty's gradient."""
+    for index in range(len(out)):
+        own = residuals[len(residuals) - len(out) + index]
+        for row in range(len(design)):
+            total = coefficients[index, row] if row < len(design) - 1 else 0.0
+            for entry in range(len(own)):
+                total += own[entry] * design[row, entry]
+            out[index, row] = total
+
+
+@compiled_sums
+def _softmax(logits: Floats, change: Floats, length: float, fitted: Floats) -> None:
+    for entry in range(logits.shape[1]):
+        top, total = -np.inf, 0.0
+        for code in range(len(logits)):
+            fitted[code, entry] = logits[code, entry] + length * change[code, entry]
+            top = max(top, fitted[code, entry])
+        for code in range(len(logits)):
+            below = fitted[code, entry] - top
+            fitted[code, entry] = np.exp(below) if below else 1.0
+            total += fitted[code, entry]
+        for code in range(len(logits)):
+            fitted[code, entry] /= total
+
+
+@compiled_sums
+def _residuals(fitted: Floats, labels: Ints, costs: Floats, residuals: Floats) -> None:
+    for entry, label in enumerate(labels):
+        others = 0.0
+        for code in range(len(fitted)):
+            residuals[code, entry] = costs[entry] * fitted[code, entry] if code != label else 0.0
+            others += residuals[code, entry]
+        residuals[label, entry] = -others
+
+
+@compiled_sums
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for row in range(len(left)):
+        for column in range(left.shape[1]):
+            total += left[row, column] * right[row, column]
+    return total
+
+
+@compiled_sums
+def _add(total: Floats, factor: float, term: Floats) -> None:
+    for row in range(len(total)):
+        for column in range(total.shape[1]):
+            total[row, column] += factor * term[row, column]

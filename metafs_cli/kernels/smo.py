@@ -1,0 +1,157 @@
+"""Sequential minimal optimisation for support vector machines, one class against one.
+
+scikit-learn stops short of the optimum, so its predictions need its very steps: second-order
+choice of pairs (Fan, Chen and Lin 2005) with ties to the later entry, and LIBSVM's shrinking.
+"""
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats, Ints, Singles
+from metafs_cli.kernels.jit import compiled
+
+MAX_STEPS = 100_000
+_TOLERANCE = 1e-3
+_FLAT = 1e-12  # Stands in for a curvature that is not positive.
+
+
+@compiled
+def vote(
+    kernel: Singles, diagonal: Floats, bounds: Ints, cost: float, tested: Ints, votes: Floats
+) -> None:
+    """Add up the tested samples' vote shares.
+
+    Class c has the training entries from `bounds[c]` to `bounds[c + 1]`. The kernel has a row and
+    a column for each entry, then a row for each tested sample.
+    """
+    present = np.flatnonzero(bounds[1:] > bounds[:-1])
+    n_pairs = len(present) * (len(present) - 1) // 2
+    if not n_pairs:
+        for sample in tested:
+            votes[sample, present[0]] = 1.0
+    entries = np.empty(bounds[-1], np.int64)
+    for index, first in enumerate(present):
+        for second in present[index + 1 :]:
+            size = 0
+            for code in (first, second):
+                for entry in range(bounds[code], bounds[code + 1]):
+                    entries[size] = entry
+                    size += 1
+            n_first = bounds[first + 1] - bounds[first]
+            weights, bias = _solve(kernel, diagonal, entries[:size], n_first, cost)
+            for place, sample in enumerate(tested):
+                decision = 0.0
+                for member in range(size):
+                    decision += weights[member] * kernel[bounds[-1] + place, entries[member]]
+                votes[sample, first if decision + bias > 0 else second] += 1 / n_pairs
+
+
+@compiled
+def _solve(
+    kernel: Singles, diagonal: Floats, entries: Ints, n_first: int, cost: float
+) -> tuple[Floats, float]:
+    """The entries' signed weights and the bias, with the first `n_first` on the positive side.
+
+    An entry's residual is its label less its decision value without the bias. A step moves weight
+    to an entry with a high residual from one with a low residual, as far as their limits allow.
+    """
+    n = len(entries)
+    pair, own = np.empty((n, n), np.float32), np.empty(n)
+    weights, residuals, ceilings = np.zeros(n), np.empty(n), np.empty(n)
+    for row in range(n):
+        source, target = kernel[entries[row]], pair[row]
+        for offset, start, stop in ((entries[0], 0, n_first), (entries[n_first], n_first, n)):
+            run, copy = source[offset:], target[start:stop]
+            for column in range(len(copy)):
+                copy[column] = run[column]
+        own[row] = diagonal[entries[row]]
+        residuals[row], ceilings[row] = (1.0, cost) if row < n_first else (-1.0, 0.0)
+
+    # Added to a residual, these bar an entry that cannot gain or cannot lose weight, or is shrunk.
+    no_gain, no_loss, gains = np.empty(n), np.empty(n), np.empty(n)
+    _admit(weights, ceilings, cost, no_gain, no_loss, 0, n)
+    period = min(n, 1000)
+    countdown, nearly_done, just_admitted = period + 1, False, False
+    steps = 0
+    while steps < MAX_STEPS:
+        up, highest, lowest = _extremes(residuals, no_gain, no_loss)
+        if not just_admitted:
+            countdown -= 1
+        if not countdown:
+            countdown = period
+            if not nearly_done and highest - lowest <= 10 * _TOLERANCE:
+                nearly_done = True
+                _admit(weights, ceilings, cost, no_gain, no_loss, 0, n)
+            for entry in range(n):
+                if (no_gain[entry] and residuals[entry] > highest) or (
+                    no_loss[entry] and residuals[entry] < lowest
+                ):
+                    no_gain[entry], no_loss[entry] = -np.inf, np.inf
+            up, highest, lowest = _extremes(residuals, no_gain, no_loss)
+        if not highest - lowest >= _TOLERANCE:
+            if just_admitted:
+                break
+            _admit(weights, ceilings, cost, no_gain, no_loss, 0, n)
+            countdown, just_admitted = 1, True
+            continue
+
+        from_up, own_up = pair[up], own[up]
+        for entry in range(n):
+            gap = max(highest - (residuals[entry] + no_loss[entry]), 0.0)
+            curvature = own_up + own[entry] - 2.0 * from_up[entry]
+            gains[entry] = gap * gap / (curvature if curvature > 0 else _FLAT)
+        down, best = 0, 0.0
+        for entry in range(n):
+            if gains[entry] >= best:
+                down, best = entry, gains[entry]
+
+        curvature = own_up + own[down] - 2.0 * from_up[down]
+        step = (highest - residuals[down]) / (curvature if curvature > 0 else _FLAT)
+        raised, lowered = weights[up] + step, weights[down] - step
+        total, floor = weights[up] + weights[down], ceilings[down] - cost
+        if total > ceilings[up] + floor:
+            if raised > ceilings[up]:
+                raised, lowered = ceilings[up], total - ceilings[up]
+        elif lowered < floor:
+            raised, lowered = total - floor, floor
+        rise, fall, from_down = raised - weights[up], lowered - weights[down], pair[down]
+        for entry in range(n):
+            residuals[entry] -= from_up[entry] * rise + from_down[entry] * fall
+        weights[up], weights[down] = raised, lowered
+        for moved in (up, down):
+            _admit(weights, ceilings, cost, no_gain, no_loss, moved, moved + 1)
+        steps, just_admitted = steps + 1, False
+
+    _admit(weights, ceilings, cost, no_gain, no_loss, 0, n)
+    n_free, bias = 0, 0.0
+    for entry in range(n):
+        if not no_gain[entry] and not no_loss[entry]:
+            n_free, bias = n_free + 1, bias + residuals[entry]
+    _, highest, lowest = _extremes(residuals, no_gain, no_loss)
+    return weights, bias / n_free if n_free else (highest + lowest) / 2
+
+
+@compiled
+def _admit(
+    weights: Floats,
+    ceilings: Floats,
+    cost: float,
+    no_gain: Floats,
+    no_loss: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    """Bar these entries by their limits alone."""
+    for entry in range(start, stop):
+        no_gain[entry] = 0.0 if weights[entry] < ceilings[entry] else -np.inf
+        no_loss[entry] = 0.0 if weights[entry] > ceilings[entry] - cost else np.inf
+
+
+@compiled
+def _extremes(residuals: Floats, no_gain: Floats, no_loss: Floats) -> tuple[int, float, float]:
+    """Where the highest residual that can gain is, that residual, and the lowest that can lose."""
+    up, highest, lowest = 0, -np.inf, np.inf
+    for entry in range(len(residuals)):
+        if residuals[entry] + no_gain[entry] >= highest:
+            up, highest = entry, residuals[entry] + no_gain[entry]
+        lowest = min(lowest, residuals[entry] + no_loss[entry])
+    return up, highest, lowest

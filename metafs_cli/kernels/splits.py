@@ -1,0 +1,60 @@
+"""Samples to classify, each by its own training set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.training import TrainingSet
+from metafs_cli.kernels.jit import compiled_sums
+
+
+@dataclass(frozen=True)
+class Splits:
+    values: Floats
+    """Genes in rows and samples in columns; C-contiguous."""
+    codes: Ints
+    """The classes of the first samples. Any samples after them are only ever tested."""
+    n_classes: int
+    tests: Sequence[Ints]
+    training: Sequence[TrainingSet]
+    slots: int
+    """How many Gram matrices are worth remembering."""
+
+    def no_shares(self) -> Floats:
+        """Zeros, for each sample and class."""
+        return np.zeros((self.values.shape[1], self.n_classes))
+
+    def centred(self) -> Floats:
+        """The values without each gene's offset, which would swamp inner products."""
+        means: Floats = self.values[:, : len(self.codes)].mean(axis=1, keepdims=True)
+        return self.values - means
+
+    def moments(self, training: TrainingSet, code: int | None = None) -> Floats:
+        """Each gene's mean and variance, in two rows, in a training set or one of its classes."""
+        kept = slice(None) if code is None else self.codes[training.rows] == code
+        return _moments(
+            self.values, training.rows[kept], training.partners[kept], training.shares[kept]
+        )
+
+
+@compiled_sums
+def _moments(values: Floats, rows: Ints, partners: Ints, shares: Floats) -> Floats:
+    moments = np.empty((2, len(values)))
+    entries = np.empty(len(rows))
+    for gene in range(len(values)):
+        origin = values[gene, rows[0]]  # From here, a constant gene's variance is exactly zero.
+        for entry in range(len(rows)):
+            own = values[gene, rows[entry]]
+            entries[entry] = own - origin
+            if shares[entry]:
+                entries[entry] += shares[entry] * (values[gene, partners[entry]] - own)
+        total = squares = 0.0
+        for entry in range(len(rows)):
+            total += entries[entry]
+        mean = total / len(rows)
+        for entry in range(len(rows)):
+            squares += (entries[entry] - mean) ** 2
+        moments[0, gene], moments[1, gene] = origin + mean, squares / len(rows)
+    return moments
