@@ -9,6 +9,8 @@ from metafs_cli import __version__
 from metafs_cli.cli.compare import compare
 from metafs_cli.cli.stats import stats
 from metafs_cli.cli import datasets
+from metafs_cli.cli.init import init
+from metafs_cli.cli.run import run
 from metafs_cli.core.errors import InputError
 
 BAD_INPUT = 2
@@ -20,6 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(init)
+app.command()(run)
 app.command()(compare)
 app.command()(stats)
 app.add_typer(datasets.app, name="datasets")

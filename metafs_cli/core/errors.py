@@ -1,6 +1,7 @@
 """The error that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,15 @@ class InputError(ValueError):
 
 class UnavailableError(InputError):
     """A dataset is out of reach, which an optional one may be."""
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Open the message of any InputError raised within with the place that it concerns."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{where}: {error}") from None
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:

@@ -1,9 +1,31 @@
-"""Keeping users' names as text wherever they are shown."""
+"""Users' text: reading it, and keeping it text wherever it is shown."""
 
 import re
 
+from metafs_cli.core.errors import InputError
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def decode(content: bytes, where: object) -> str:
+    """The text of a user's file."""
+    from charset_normalizer import from_bytes
+
+    # With many encodings to choose from, or a sample to judge, a table of numbers misleads it.
+    best = from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if best is None or "\0" in (text := str(best)):
+        raise InputError(
+            f"{where} is not text in UTF-8, UTF-16 or Windows-1252. Save it as text in UTF-8 or, "
+            "if it has another format, give it that format's extension."
+        )
+    return text
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,6 @@
 """From pydantic's errors to one sentence that names the key and the remedy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -12,8 +12,10 @@ Validated = TypeVar("Validated", bound=BaseModel)
 _SHOWN = 60
 
 
-def validated(cls: type[Validated], data: object, where: str) -> Validated:
-    """`where` opens the message: a file, perhaps with the place in it."""
+def validated(
+    cls: type[Validated], data: object, where: str, also: Iterable[str] = ()
+) -> Validated:
+    """`where` opens the message; `also` names keys that are valid there but read elsewhere."""
     if not isinstance(data, Mapping):
         raise InputError(f"{where}: expected keys with values, but found {shown(data)}.")
     try:
@@ -21,7 +23,7 @@ def validated(cls: type[Validated], data: object, where: str) -> Validated:
     except ValidationError as failure:
         # A misspelt key also leaves a required one missing; the misspelling is the cause.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise InputError(f"{where}: {_explain(cls, error)}") from None
+        raise InputError(f"{where}: {_explain(cls, error, also)}") from None
 
 
 def shown(value: object) -> str:
@@ -35,13 +37,13 @@ def shown(value: object) -> str:
     return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
 
 
-def _explain(cls: type[BaseModel], error: Mapping[str, Any]) -> str:
+def _explain(cls: type[BaseModel], error: Mapping[str, Any], also: Iterable[str]) -> str:
     path, owner = _follow(cls, error["loc"])
     key = ".".join(path)
     if error["type"] in ("extra_forbidden", "invalid_key"):
         unknown = str(error["loc"][-1])
         valid = [field.alias or name for name, field in owner.model_fields.items()]
-        return f"unknown key '{'.'.join([*path, unknown])}'. {suggest(unknown, valid)}"
+        return f"unknown key '{'.'.join([*path, unknown])}'. {suggest(unknown, [*valid, *also])}"
     if error["type"] == "missing":
         return f"the key '{key}' is required."
     if error["type"] == "value_error":

@@ -15,7 +15,7 @@ _trial_decoder = msgspec.json.Decoder(Trial)
 
 
 class DamagedError(InputError):
-    """A trial's file is not what was written."""
+    """A file is not what was written."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def read_manifest(folder: Path) -> Manifest:
             )
         return msgspec.json.decode(content, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(
+        raise DamagedError(
             f"{path} is damaged ({error}). 'metafs run' on the experiment's file with --replace "
             "writes it again and keeps the finished trials."
         ) from None

@@ -1,0 +1,58 @@
+"""Showing how a run is going, on standard error."""
+
+from typing import Self
+
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+
+from metafs_cli.cli.console import notices, notify
+from metafs_cli.core.text import count
+from metafs_cli.runner.session import Observer
+
+
+class TerminalObserver(Observer):
+    """Notices show even when it is quiet: they bear on what the results mean."""
+
+    def __init__(self, *, quiet: bool) -> None:
+        self._quiet = quiet
+        self._progress = Progress(
+            BarColumn(),
+            MofNCompleteColumn(),
+            TextColumn("trials,"),
+            TimeElapsedColumn(),
+            TextColumn("gone,"),
+            TimeRemainingColumn(),
+            TextColumn("left"),
+            console=notices,
+            refresh_per_second=2,
+            speed_estimate_period=600,
+            redirect_stdout=False,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._progress.live.is_started:
+            self._progress.stop()
+
+    def notice(self, message: str) -> None:
+        notify(message, "yellow")
+
+    def started(self, pending: int, total: int) -> None:
+        if self._quiet:
+            return
+        notify(f"{count(total, 'trial')}: {pending:,} to run.")
+        if pending:
+            self._progress.add_task("", total=pending)
+            self._progress.start()
+
+    def advanced(self) -> None:
+        for task in self._progress.task_ids:
+            self._progress.advance(task)

@@ -1,0 +1,165 @@
+"""`metafs run`"""
+
+import shlex
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from metafs_cli.core.errors import InputError
+from metafs_cli.core.text import count
+
+if TYPE_CHECKING:
+    from metafs_cli.core.records import TrialEntry
+    from metafs_cli.experiment.load import Experiment
+
+TRIAL_FAILED = 1
+INTERRUPTED = 130
+
+Replace = Annotated[
+    bool,
+    typer.Option(
+        "--replace", help="Go on even if finished trials drop out of the folder's tables."
+    ),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Worker processes.  [default: one a core]"),
+]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
+
+
+def run(
+    config: Annotated[Path, typer.Argument(help="The experiment file.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            file_okay=False,
+            metavar="DIR",
+            help="The experiment's folder.  [default: results/<name>]",
+        ),
+    ] = None,
+    replace: Replace = False,
+    workers: Workers = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in model.k=3."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check everything, count trials and estimate time.")
+    ] = False,
+    quiet: Quiet = False,
+) -> None:
+    """Run an experiment's unfinished trials, and show the leaderboard."""
+    started = time.monotonic()
+    if scheduler and workers:
+        raise InputError("--workers is for this machine and --scheduler for a cluster. Give one.")
+
+    from metafs_cli.cli.compare import show_leaderboard
+    from metafs_cli.cli.console import notify
+    from metafs_cli.experiment.load import load_experiment
+    from metafs_cli.runner.session import default_folder
+
+    experiment = load_experiment(config, overrides or [])
+    folder = out or default_folder(experiment)
+    if dry_run:
+        _rehearse(experiment, folder, replace, workers, scheduler)
+        return
+    run_to_the_end(
+        experiment, folder, replace=replace, workers=workers, scheduler=scheduler, quiet=quiet
+    )
+    show_leaderboard(folder)
+    if not quiet:
+        path = shlex.quote(str(folder))
+        notify(f"Finished in {_duration(time.monotonic() - started)}. The results are in {path}.")
+        notify(f"Next: metafs report {path}")
+
+
+def run_to_the_end(
+    experiment: "Experiment",
+    folder: Path,
+    *,
+    replace: bool,
+    workers: int | None,
+    scheduler: str | None = None,
+    quiet: bool,
+) -> None:
+    """Returns only if every trial is done."""
+    from metafs_cli.cli.console import notify
+    from metafs_cli.cli.progress import TerminalObserver
+    from metafs_cli.runner.session import run_trials
+
+    try:
+        with TerminalObserver(quiet=quiet) as observer:
+            failures = run_trials(
+                experiment, folder, observer, replace=replace, workers=workers, scheduler=scheduler
+            )
+    except KeyboardInterrupt:
+        notify("Interrupted. Finished trials are kept, and the same command resumes.")
+        raise typer.Exit(INTERRUPTED) from None
+    if failures:
+        for line in _failure_lines(failures):
+            notify(line, "red")
+        notify(
+            f"{count(len(failures), 'trial')} failed. The others are kept in {folder}, "
+            "and the same command tries these again."
+        )
+        raise typer.Exit(TRIAL_FAILED)
+
+
+def _failure_lines(failures: list[tuple["TrialEntry", str]]) -> list[str]:
+    runs = defaultdict(list)
+    for entry, cause in failures:
+        runs[entry.dataset, entry.optimizer, cause].append(entry.run)
+    return [
+        f"Failed: {optimizer} on {dataset}, run {', '.join(map(str, sorted(numbers)))}: {cause}"
+        for (dataset, optimizer, cause), numbers in runs.items()
+    ]
+
+
+def _rehearse(
+    experiment: "Experiment",
+    folder: Path,
+    replace: bool,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    from metafs_cli.cli.console import say
+    from metafs_cli.cli.progress import TerminalObserver
+    from metafs_cli.runner.estimate import estimate_seconds
+    from metafs_cli.runner.resources import choose_workers
+    from metafs_cli.runner.session import survey
+
+    observer = TerminalObserver(quiet=True)
+    work = survey(experiment, folder, observer, replace=replace)
+    manifest = work.manifest
+    table = f", and {len(manifest.classifiers):,} for the classifier table"
+    say(
+        f"{count(len(manifest.datasets), 'dataset')} x "
+        f"{count(len(manifest.optimizers), 'optimizer')} x "
+        f"{count(manifest.experiment.runs, 'run')} = {count(len(manifest.trials), 'trial')}"
+        f"{table if manifest.classifiers else ''}. {len(work.pending):,} to run in {folder}."
+    )
+    if not work.pending:
+        return
+    if scheduler:
+        from metafs_cli.runner.cluster import ClusterWorkers
+
+        with ClusterWorkers({}, scheduler, observer.notice) as cluster:
+            workers = len(cluster.recruit(alone=False)) or 1
+    else:
+        population = experiment.protocol.population
+        workers = choose_workers(workers, experiment.datasets.values(), population)
+    seconds = estimate_seconds(work.pending, experiment.datasets) / min(workers, len(work.pending))
+    say(f"Estimated time: up to about {_duration(seconds)} on {count(workers, 'worker')}.")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,35 @@
+# A metafs experiment. Run it with: metafs run experiment.yaml
+# Only `datasets` and `optimizers` are required; the other values shown are the defaults,
+# except for the metric. Paths are relative to this file.
+
+datasets:
+  - lung_harvard1                 # ships with metafs; `metafs datasets list` shows the others
+  # - {path: mine.csv, target: class}
+  # - {path: cohort.tsv, time: months, event: died}
+
+optimizers:                       # `metafs optimizers` lists them with their parameters
+  - sieve                         # the first is the control in the statistical tests
+  - unibfs                        # a strong rival
+  - lasso                         # baselines: a search is worth having only if it beats these
+  - filter
+  - all
+  # - {name: pso, label: pso-v2, transfer: v2, c1: 2.0}
+
+runs: 10                          # two repeats of the five held-out folds
+population: 20
+iterations: 100                   # each trial scores population x (iterations + 1) subsets
+seed: 0
+
+fitness:
+  metric: balanced_accuracy       # fair to small classes; the default is accuracy
+  folds: 4
+  error_weight: 0.99              # the rest of the weight goes to the share of genes kept
+
+# model: {name: knn, k: 5}        # or tree, svm, forest, bayes, logistic; cox for survival data
+# preprocess: {impute: median, scale: standard}
+# resample: none                  # or over, under, smote
+# max_features: 20                # a hard cap on a subset's size
+# budget: evaluations             # or iterations, as in the papers
+# validation: heldout             # or none, which gives search scores only
+# heldout_folds: 5
+# classifier_table: false         # five classifiers on all genes

@@ -1,0 +1,100 @@
+"""What can go wrong between a dataset and its settings, found before any trial starts."""
+
+import numpy as np
+
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.errors import InputError
+from metafs_cli.core.outcomes import Classes
+from metafs_cli.core.records import ExperimentRecord
+from metafs_cli.core.text import count
+from metafs_cli.data.dataset import Dataset
+from metafs_cli.data.resample import training_size
+from metafs_cli.data.splits import Split, split_run
+from metafs_cli.experiment.method import Method
+from metafs_cli.objectives.registry import CLASSIFIER_TABLE, MODELS
+
+_RUNS_CHECKED = 100  # Later runs deal the same numbers of rows into their folds.
+
+
+def heldout_folds(dataset: Dataset, protocol: ExperimentRecord) -> int | None:
+    """None where the search sees every row of the dataset."""
+    held = protocol.validation == "heldout" and dataset.test is None
+    return protocol.heldout_folds if held else None
+
+
+def split_for(dataset: Dataset, method: Method, protocol: ExperimentRecord, run: int) -> Split:
+    outer = heldout_folds(dataset, protocol)
+    return split_run(dataset, seed=protocol.seed, run=run, heldout_folds=outer, folds=method.folds)
+
+
+def check_feasible(dataset: Dataset, method: Method, protocol: ExperimentRecord) -> list[str]:
+    """Raise InputError for what cannot work; return notices of what weakens the results."""
+    outer = heldout_folds(dataset, protocol)
+    everything = np.arange(dataset.n_samples)
+    _check_enough(dataset, everything, outer or 0, "heldout_folds")
+    _check_enough(dataset, everything, method.folds, "fitness.folds")
+
+    strata = dataset.outcome.strata
+    smallest = dataset.n_samples
+    for run in range(1, min(protocol.runs, _RUNS_CHECKED) + 1):
+        split = split_for(dataset, method, protocol, run)
+        _check_search_rows(dataset, split.search_rows, method.folds, run)
+        for fold in range(method.folds):
+            training = strata[split.search_rows[split.folds != fold]]
+            smallest = min(smallest, training_size(method.resample, training))
+    method.model.check(smallest)
+    if protocol.classifier_table and isinstance(dataset.outcome, Classes):
+        for name in set(CLASSIFIER_TABLE) - {method.model.name}:
+            MODELS[name]().check(smallest)
+    return _notices(dataset, max(outer or 0, method.folds), outer, protocol.runs)
+
+
+def _check_enough(dataset: Dataset, rows: Ints, folds: int, key: str) -> None:
+    if dataset.groups is None:
+        units, noun = len(rows), "row"
+    else:
+        units, noun = len(np.unique(dataset.groups[rows])), "group"
+    if units < folds:
+        raise InputError(f"{count(units, noun)} cannot fill {folds} folds. Lower '{key}'.")
+
+
+def _check_search_rows(dataset: Dataset, rows: Ints, folds: int, run: int) -> None:
+    _check_enough(dataset, rows, folds, "fitness.folds")
+    outcome = dataset.outcome.take(rows)
+    if isinstance(outcome, Classes):
+        if np.ptp(outcome.codes) == 0:
+            raise InputError(
+                f"run {run} would search on the class '{outcome.names[outcome.codes[0]]}' alone. "
+                "Each class needs rows in at least two groups."
+            )
+    elif (events := int(outcome.event.sum())) < folds:
+        raise InputError(
+            f"too few events: run {run} would search on {count(events, 'event')}, and each of "
+            f"its {folds} folds needs one. Lower 'fitness.folds', or use data with more events."
+        )
+    if not _any_varies(dataset.values, rows):
+        raise InputError(f"no gene varies among the rows that run {run} would search on.")
+
+
+def _any_varies(values: Floats, rows: Ints) -> bool:
+    blocks = (values[start : start + 64, rows] for start in range(0, len(values), 64))
+    return any((np.fmin.reduce(block, 1) < np.fmax.reduce(block, 1)).any() for block in blocks)
+
+
+def _notices(dataset: Dataset, folds: int, outer: int | None, runs: int) -> list[str]:
+    notices = []
+    if outer and runs % outer:
+        fate = "untested" if runs < outer else "tested less often than others"
+        notices.append(
+            f"{count(runs, 'run')} over {outer} held-out folds will leave some patients {fate}. "
+            f"A multiple of {outer} runs tests all alike."
+        )
+    if isinstance(dataset.outcome, Classes):
+        sizes = np.bincount(dataset.outcome.codes)
+        notices += [
+            f"{dataset.name}: the class '{name}' has {count(int(size), 'row')} for {folds} folds, "
+            "so some folds lack it."
+            for name, size in zip(dataset.outcome.names, sizes, strict=False)
+            if size < folds
+        ]
+    return notices

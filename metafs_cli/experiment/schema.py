@@ -1,0 +1,68 @@
+"""The keys of an experiment file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from metafs_cli.core.outcomes import Task
+from metafs_cli.core.settings import Settings
+from metafs_cli.data.catalogue import CATALOGUE
+from metafs_cli.data.preprocess import Preprocess
+from metafs_cli.data.resample import Resample
+from metafs_cli.data.source import DataSource
+from metafs_cli.experiment.document import as_mapping
+
+MAX_TRIALS = 1_000_000
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) in (int, float) else value
+
+
+Name = Annotated[str, BeforeValidator(_number_as_text), Field(min_length=1, max_length=200)]
+NamedKeys = Annotated[dict[str, Any], BeforeValidator(as_mapping)]
+
+
+class Fitness(Settings):
+    metric: str | None = None
+    folds: int = Field(4, ge=2)
+    error_weight: float = Field(0.99, ge=0, le=1)
+
+
+class Overridable(Settings):
+    """The keys that stand at the top of the file, and that a dataset's entry may override."""
+
+    model: NamedKeys | None = None
+    fitness: Fitness = Field(default_factory=Fitness)
+    preprocess: Preprocess = Field(default_factory=Preprocess)
+    resample: Resample = "none"
+
+
+class DatasetEntry(DataSource, Overridable):
+    @property
+    def task(self) -> Task:
+        if self.path is None:
+            return CATALOGUE[self.label].task
+        return "survival" if self.time else "classification"
+
+
+class OptimizerEntry(Settings):
+    """The keys that every optimizer's entry has, beside its parameters."""
+
+    name: str
+    label: Name | None = None
+
+
+class ExperimentFile(Overridable):
+    name: Name | None = None
+    seed: int = 0
+    runs: int = Field(10, ge=1, le=MAX_TRIALS)
+    population: int = Field(20, ge=1, le=100_000)
+    iterations: int = Field(100, ge=1, le=10_000_000)
+    budget: Literal["evaluations", "iterations"] = "evaluations"
+    validation: Literal["heldout", "none"] = "heldout"
+    heldout_folds: int = Field(5, ge=2)
+    max_features: int | None = Field(None, ge=1)
+    classifier_table: bool = False
+    datasets: list[Any] = Field(min_length=1)
+    optimizers: list[Any] = Field(min_length=1)

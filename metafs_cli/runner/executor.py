@@ -1,0 +1,120 @@
+"""Handing jobs to workers, wherever those are, and what comes back."""
+
+import threading
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+import msgspec
+
+import metafs_cli
+from metafs_cli.data.dataset import Dataset
+from metafs_cli.experiment.plan import Job
+from metafs_cli.runner.trial import TrialRunner
+
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    crashed: bool = False
+    """The worker died, so the trial itself may be sound."""
+
+
+Report = bytes | Failure
+"""A trial's record as JSON, or why there is none."""
+
+Slot = Callable[[Job], Report]
+"""Runs one job at a time. After a crash it is not called again."""
+
+
+class Workers(Protocol):
+    def recruit(self, *, alone: bool) -> list[Slot]:
+        """Slots that are not yet at work; if `alone`, no two that could crash together."""
+
+    def release(self) -> None:
+        """Count all slots as idle again."""
+
+
+class Station:
+    """A worker's side: datasets, and the runner for the one in use."""
+
+    def __init__(self, datasets: Mapping[str, Dataset]) -> None:
+        self._datasets = datasets
+        self._current: tuple[str, TrialRunner] | None = None
+
+    def __call__(self, job: Job) -> Report:
+        name = job.entry.dataset
+        if self._current is None or self._current[0] != name:
+            self._current = (name, TrialRunner(self._datasets[name]))
+        return attempt(self._current[1], job)
+
+
+def attempt(runner: TrialRunner, job: Job) -> Report:
+    try:
+        return msgspec.json.encode(runner(job))
+    except (Exception, SystemExit) as error:
+        return Failure(cause_of(error))
+
+
+def cause_of(error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    package = str(Path(metafs_cli.__file__).parent)
+    # The first frame outside metafs is in the user's plug-in, if there is one.
+    frame = next((frame for frame in frames if not frame.filename.startswith(package)), frames[-1])
+    return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+
+
+def execute(jobs: Sequence[Job], workers: Workers) -> Iterator[tuple[Job, Report]]:
+    """Each job's report as it comes. A job whose worker died is tried once more, on its own."""
+    crashed = []
+    for job, report in _dispatch(jobs, workers, alone=False):
+        if isinstance(report, Failure) and report.crashed:
+            crashed.append(job)
+        else:
+            yield job, report
+    workers.release()
+    yield from _dispatch(crashed, workers, alone=True)
+
+
+def _dispatch(
+    jobs: Sequence[Job], workers: Workers, *, alone: bool
+) -> Iterator[tuple[Job, Report]]:
+    waiting = deque(jobs)
+    reports: SimpleQueue[tuple[Job, Report] | Exception] = SimpleQueue()
+
+    def work(slot: Slot) -> None:
+        while True:
+            try:
+                job = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                report = slot(job)
+            except Exception as error:
+                reports.put(error)
+                return
+            reports.put((job, report))
+            if isinstance(report, Failure) and report.crashed:
+                return
+
+    outstanding = len(jobs)
+    try:
+        while outstanding:
+            for slot in workers.recruit(alone=alone) if waiting else []:
+                threading.Thread(target=work, args=[slot], daemon=True).start()
+            try:
+                arrived = reports.get(timeout=_POLL_SECONDS)
+            except Empty:
+                continue
+            if isinstance(arrived, Exception):
+                raise arrived
+            outstanding -= 1
+            yield arrived
+    finally:
+        waiting.clear()

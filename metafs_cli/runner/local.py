@@ -1,0 +1,104 @@
+"""Worker processes on this machine.
+
+Each has its own pipes, so a crash is pinned on one trial and spares the others, and the end of
+its input tells a worker that the coordinator has died. They share the datasets through one
+unnamed file, which no kill can leave behind.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import IO, Self
+
+from metafs_cli.data.dataset import Dataset
+from metafs_cli.experiment.plan import Job
+from metafs_cli.runner.executor import Failure, Report, Slot
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+_CAN_SHARE = os.name == "posix"  # Elsewhere a child inherits no file, and gets a copy.
+_ALIGNMENT = 64
+
+
+class LocalWorkers:
+    def __init__(self, datasets: Mapping[str, Dataset], count: int) -> None:
+        self._count = count
+        self._processes: list[_Process] = []
+        self._idle: list[_Process] = []
+        self._shared = tempfile.TemporaryFile()  # noqa: SIM115
+        self._spans: list[tuple[int, int]] = []
+        sharing = self._share if _CAN_SHARE else None
+        try:
+            pickled = pickle.dumps(datasets, protocol=5, buffer_callback=sharing)
+            self._shared.flush()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, tempfile.gettempdir()) from None
+        self._greeting = pickle.dumps((self._shared.fileno(), self._spans, pickled))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._processes:
+            process.stop()
+        self._shared.close()
+
+    def recruit(self, *, alone: bool) -> list[Slot]:
+        self._processes = [process for process in self._processes if not process.crashed]
+        missing = self._count - len(self._processes)
+        new = [_Process(self._shared, self._greeting) for _ in range(missing)]
+        self._processes += new
+        idle, self._idle = self._idle, []
+        return [*idle, *new]
+
+    def release(self) -> None:
+        self._idle = [process for process in self._processes if not process.crashed]
+
+    def _share(self, buffer: pickle.PickleBuffer) -> None:
+        self._shared.write(bytes(-self._shared.tell() % _ALIGNMENT))
+        start = self._shared.tell()
+        self._shared.write(buffer.raw())
+        self._spans.append((start, self._shared.tell()))
+
+
+class _Process:
+    def __init__(self, shared: IO[bytes], greeting: bytes) -> None:
+        self.crashed = False
+        self._unsent = greeting
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "metafs_cli.runner.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pass_fds=[shared.fileno()] if _CAN_SHARE else [],
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the coordinator.
+        )
+
+    def __call__(self, job: Job) -> Report:
+        process = self._process
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.write(self._unsent + pickle.dumps(job))
+            process.stdin.flush()
+            self._unsent = b""
+            report: Report = pickle.load(process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            self.stop()
+            self.crashed = True
+            status = process.returncode
+            how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
+            return Failure(f"its worker died twice ({how}); is memory short?", crashed=True)
+        return report
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with suppress(OSError):
+                pipe.close()

@@ -1,0 +1,148 @@
+"""One trial, from a dataset to its record. This is the only place that touches held-out rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from msgspec import Raw, json
+
+from metafs_cli.core import clock
+from metafs_cli.core.arrays import Ints
+from metafs_cli.core.records import (
+    ClassificationTrial,
+    ExperimentRecord,
+    Resampled,
+    SurvivalTrial,
+    Trial,
+)
+from metafs_cli.core.seeds import digest, generator
+from metafs_cli.data.dataset import Dataset
+from metafs_cli.data.preprocess import Preprocessed
+from metafs_cli.data.splits import Split
+from metafs_cli.experiment.feasibility import split_for
+from metafs_cli.experiment.method import Method
+from metafs_cli.experiment.plan import Job
+from metafs_cli.objectives.base import Heldout, Problem, Scorer
+from metafs_cli.optimizers.base import Optimizer
+from metafs_cli.runner.search import SearchResult, run_search
+
+
+@dataclass(frozen=True)
+class Run:
+    """What all the trials of one dataset and run share."""
+
+    dataset: Dataset
+    number: int
+    protocol: ExperimentRecord
+    split: Split
+    preprocessed: Preprocessed
+    problem: Problem
+
+    @classmethod
+    def prepare(
+        cls, dataset: Dataset, method: Method, protocol: ExperimentRecord, number: int
+    ) -> "Run":
+        split = split_for(dataset, method, protocol, number)
+        preprocessed = method.preprocess.fit(dataset.values, split.search_rows)
+        problem = Problem(
+            values=preprocessed.values,
+            outcome=dataset.outcome.take(split.search_rows),
+            folds=split.folds,
+            metric=method.metric,
+            resample=method.resample,
+            seed=digest(protocol.seed, dataset.name, number),
+            population=protocol.population,
+        )
+        _ = problem.training  # Resample now, on no trial's clock.
+        return cls(dataset, number, protocol, split, preprocessed, problem)
+
+    def search(
+        self, optimizer: Optimizer, label: str, method: Method
+    ) -> tuple[SearchResult, Scorer]:
+        scorer = method.model.bind(self.problem)
+        result = run_search(
+            optimizer,
+            self.problem,
+            scorer,
+            population=self.protocol.population,
+            iterations=self.protocol.iterations,
+            budget=self.protocol.budget,
+            error_weight=method.error_weight,
+            max_features=self.protocol.max_features,
+            rng=generator(self.problem.seed, "optimizer", label),
+            total_features=self.dataset.n_features,
+        )
+        return result, scorer
+
+    def heldout(self, genes: Ints) -> tuple[Ints, Heldout | None]:
+        """The held-out rows, of the dataset or its external cohort, and their values."""
+        test = self.dataset.test
+        rows = np.arange(test.n_samples) if test else self.split.heldout_rows
+        if not len(rows):
+            return rows, None
+        cohort = test or self.dataset
+        values = self.preprocessed.transform(cohort.values, genes, rows)
+        return rows, Heldout(values, cohort.outcome.take(rows))
+
+
+class TrialRunner:
+    """Runs one experiment's trials on a dataset, and keeps the last run's preprocessing."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._run: Run | None = None
+
+    def run_for(self, job: Job) -> Run:
+        run = self._run
+        if run is None or run.number != job.entry.run:
+            run = self._run = None  # Free its memory before the next takes as much.
+            run = self._run = Run.prepare(self._dataset, job.method, job.protocol, job.entry.run)
+        return run
+
+    def __call__(self, job: Job) -> Trial:
+        run, optimizer = self.run_for(job), job.contender.build()
+        started = clock.now()
+        result, scorer = run.search(optimizer, job.contender.label, job.method)
+        return _record(job, run, result, scorer, clock.now() - started)
+
+
+def _record(job: Job, run: Run, result: SearchResult, scorer: Scorer, seconds: float) -> Trial:
+    dataset, search_rows = run.dataset, run.split.search_rows
+    heldout_rows, heldout = run.heldout(result.subset.genes)
+    fields: dict[str, Any] = scorer.assess(result.subset, heldout)
+    if heldout and result.answer and result.answer.predict:
+        predictions = result.answer.predict(heldout.values)
+        fields["own_heldout_score"] = scorer.score_predictions(heldout.outcome, predictions)
+    if job.method.resample != "none":
+        fields["resampled"] = [
+            Resampled(
+                search_rows[training.rows].tolist(),
+                search_rows[training.partners].tolist(),
+                training.shares.tolist(),
+            )
+            for training in run.problem.training
+        ]
+    search_folds = np.full(dataset.n_samples, -1)
+    search_folds[search_rows] = run.split.folds
+    columns = run.preprocessed.columns[result.subset.genes].tolist()
+    kind = ClassificationTrial if dataset.outcome.task == "classification" else SurvivalTrial
+    return kind(
+        key=job.entry.key,
+        dataset=dataset.name,
+        optimizer=job.entry.optimizer,
+        run=job.entry.run,
+        metric=job.method.metric,
+        fitness=float(result.fitness),
+        search_score=fields[f"search_{job.method.metric}"],
+        heldout_score=fields.get(f"heldout_{job.method.metric}"),
+        n_selected=len(columns),
+        n_features=dataset.n_features,
+        evaluations=result.evaluations,
+        seconds=seconds,
+        heldout_rows=heldout_rows.tolist(),
+        search_folds=search_folds.tolist(),
+        curves=result.curves,
+        selected=Raw(json.encode([dataset.genes[column] for column in columns])),
+        selected_index=Raw(json.encode(columns)),
+        **fields,
+    )

@@ -1,0 +1,40 @@
+"""A local worker process: jobs on standard input, reports on standard output."""
+
+import mmap
+import os
+import pickle
+import sys
+import threading
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+
+def _listen(source: BinaryIO, inbox: "SimpleQueue[Any]") -> None:
+    """The input ends when the coordinator does, even if it is killed in the middle of a trial."""
+    try:
+        while True:
+            inbox.put(pickle.load(source))
+    except (EOFError, pickle.UnpicklingError):
+        os._exit(0)
+
+
+def main() -> None:
+    source, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # What a plug-in prints must not land among the reports.
+    sys.stdout = sys.stderr
+
+    from metafs_cli.runner.executor import Station
+
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_listen, args=[source, inbox], daemon=True).start()
+    descriptor, spans, datasets = inbox.get()
+    shared = memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) if spans else b"")
+    station = Station(pickle.loads(datasets, buffers=[shared[start:end] for start, end in spans]))
+    while True:
+        pickle.dump(station(inbox.get()), reports)
+        reports.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""The files that gather all finished trials. They are derived, and written anew from the trials."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+
+from metafs_cli.core.records import (
+    LEADING_COLUMNS,
+    TASK_COLUMNS,
+    Manifest,
+    Trial,
+    result_row,
+)
+from metafs_cli.store.files import csv_lines, replacing
+
+SUMMARIES = ("results.csv", "results.json", "convergence.csv", "selection_frequency.csv")
+
+_CONVERGENCE = ("dataset", "optimizer", "run", "iteration", "evaluations", "fitness", "diversity")
+_FREQUENCY = ("dataset", "optimizer", "gene", "index", "count", "runs", "frequency")
+
+
+def result_columns(manifest: Manifest) -> list[str]:
+    tasks = {dataset.task for dataset in manifest.datasets}
+    own = [name for task, names in TASK_COLUMNS.items() if task in tasks for name in names]
+    return [*LEADING_COLUMNS, *own]
+
+
+def write_summaries(folder: Path, manifest: Manifest, trials: Iterable[Trial]) -> None:
+    """One pass that holds one trial at a time; trials come grouped by dataset and optimizer."""
+    columns = result_columns(manifest)
+    with ExitStack() as stack:
+        table, listing, curves, frequencies = (
+            stack.enter_context(replacing(folder / name)) for name in SUMMARIES
+        )
+        table.write(csv_lines([columns]))
+        curves.write(csv_lines([_CONVERGENCE]))
+        frequencies.write(csv_lines([_FREQUENCY]))
+        separator = b"\n"
+        listing.write(b"[")
+        for pair, runs in groupby(trials, lambda trial: (trial.dataset, trial.optimizer)):
+            genes = _GeneCounts()
+            for trial in runs:
+                row = dict.fromkeys(columns) | result_row(trial)
+                table.write(csv_lines([row.values()]))
+                listing.write(separator + msgspec.json.encode(row))
+                separator = b",\n"
+                curves.write(_curve_lines(trial))
+                genes.add(trial)
+            frequencies.write(csv_lines((*pair, *row) for row in genes.rows()))
+        listing.write(b"\n]\n")
+
+
+def _curve_lines(trial: Trial) -> bytes:
+    curves = trial.curves
+    points = zip(curves.evaluations, curves.fitness, curves.diversity, strict=True)
+    # JSON spells numbers as CSV does, and msgspec does it many times faster.
+    numbers = msgspec.json.encode([(index, *point) for index, point in enumerate(points)])
+    start = csv_lines([(trial.dataset, trial.optimizer, trial.run)])[:-1] + b","
+    return start + numbers[2:-2].replace(b"],[", b"\n" + start) + b"\n"
+
+
+class _GeneCounts:
+    def __init__(self) -> None:
+        self._runs = 0
+        self._counts: Counter[int] = Counter()
+        self._names: dict[int, str] = {}
+
+    def add(self, trial: Trial) -> None:
+        self._runs += 1
+        indices = trial.gene_indices().tolist()
+        self._counts.update(indices)
+        if len(self._counts) > len(self._names):
+            self._names.update(zip(indices, trial.gene_names(), strict=True))
+
+    def rows(self) -> Iterator[tuple[str, int, int, int, float]]:
+        for index, count in sorted(self._counts.items(), key=lambda item: (-item[1], item[0])):
+            yield self._names[index], index, count, self._runs, count / self._runs
