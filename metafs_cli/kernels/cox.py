@@ -153,6 +153,29 @@ def _expect_events(
 
 
 @compiled_sums
+def expected_events(sets: RiskSets, risks: Floats) -> tuple[Floats, Floats, Floats]:
+    """For a single fit on all samples: weights, events' baseline hazards, and expected events."""
+    n = len(risks)
+    weights, hazards, expected = np.exp(risks - risks.max()), np.empty(n), np.empty(n)
+    _expect_events(sets, np.int64(0), weights, np.empty(n + 1), hazards, expected)
+    return weights, hazards[: sets.n_events[0]], expected
+
+
+@compiled_sums
+def risk_set_means(sets: RiskSets, weights: Floats, hazards: Floats, genes: Floats) -> Floats:
+    """For that fit, each gene's weighted mean among those at risk at each event."""
+    means = np.empty((len(genes), len(hazards)))
+    weighted, work = np.empty(len(weights)), np.empty(len(weights) + 1)
+    for gene in range(len(genes)):
+        for i in range(len(weights)):
+            weighted[i] = weights[i] * genes[gene, i]
+        _at_risk(sets, np.int64(0), weighted, work, means[gene])
+        for event in range(len(hazards)):
+            means[gene, event] *= hazards[event]
+    return means
+
+
+@compiled_sums
 def multiply(similarity: Similarity, vectors: Floats) -> Floats:
     """S times each row of `vectors`, in the matrix's own precision."""
     matrix, rows = similarity.matrix, similarity.rows

@@ -10,6 +10,7 @@ from metafs_cli.optimizers.ga import Genetic
 from metafs_cli.optimizers.gwo import GreyWolf
 from metafs_cli.optimizers.hho import HarrisHawks
 from metafs_cli.optimizers.iao import ImprovedAquila
+from metafs_cli.optimizers.lasso import Lasso
 from metafs_cli.optimizers.maoa import ModifiedArithmetic
 from metafs_cli.optimizers.mfo import MothFlame
 from metafs_cli.optimizers.pso import ParticleSwarm
@@ -41,4 +42,5 @@ OPTIMIZERS: dict[str, type[Optimizer]] = {
     "random": RandomSearch,
     "all": AllGenes,
     "filter": TopRanked,
+    "lasso": Lasso,
 }
