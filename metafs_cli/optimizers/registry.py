@@ -16,6 +16,7 @@ from metafs_cli.optimizers.mfo import MothFlame
 from metafs_cli.optimizers.pso import ParticleSwarm
 from metafs_cli.optimizers.random_search import RandomSearch
 from metafs_cli.optimizers.sfe import SimpleFastEfficient
+from metafs_cli.optimizers.sieve import Sieve
 from metafs_cli.optimizers.sma import SlimeMould
 from metafs_cli.optimizers.ssa import SalpSwarm
 from metafs_cli.optimizers.top_ranked import TopRanked
@@ -39,6 +40,7 @@ OPTIMIZERS: dict[str, type[Optimizer]] = {
     "sma": SlimeMould,
     "sfe": SimpleFastEfficient,
     "unibfs": UniformBinary,
+    "sieve": Sieve,
     "random": RandomSearch,
     "all": AllGenes,
     "filter": TopRanked,
