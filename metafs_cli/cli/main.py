@@ -10,6 +10,7 @@ from metafs_cli.cli.compare import compare
 from metafs_cli.cli.stats import stats
 from metafs_cli.cli import datasets
 from metafs_cli.cli.init import init
+from metafs_cli.cli.optimizers import optimizers
 from metafs_cli.cli.run import run
 from metafs_cli.core.errors import InputError
 
@@ -26,6 +27,7 @@ app.command()(init)
 app.command()(run)
 app.command()(compare)
 app.command()(stats)
+app.command()(optimizers)
 app.add_typer(datasets.app, name="datasets")
 
 

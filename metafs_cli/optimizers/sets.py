@@ -63,7 +63,7 @@ def nth_unselected(genes: Ints, n: int) -> int:
 
 
 def _outside(favourites: Ints, genes: Ints) -> Ints:
-    return favourites[genes.take(genes.searchsorted(favourites), mode="clip") != favourites]
+    return favourites[genes.searchsorted(favourites) == genes.searchsorted(favourites, "right")]
 
 
 def _missed(genes: Ints, draws: Floats) -> Ints:

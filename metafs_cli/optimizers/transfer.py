@@ -98,8 +98,9 @@ def _select(mask: Mask, x: Singles, hurdles: Singles, r: Draws) -> None:
 
 @compiled
 def _flip(mask: Mask, x: Singles, current: Mask, hurdles: Singles, r: Draws) -> None:
+    bits = current.view(np.uint8)  # As booleans they would become unpredictable branches.
     for j in range(len(x)):
-        mask[j] = current[j] ^ (abs(x[j] - np.float32(current[j])) > hurdles[r[0, j]])
+        mask[j] = bits[j] != (abs(x[j] - np.float32(bits[j])) > hurdles[r[0, j]])
 
 
 @compiled

@@ -1,0 +1,62 @@
+"""`metafs optimizers`: what can be listed under `optimizers` in an experiment file."""
+
+import inspect
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from metafs_cli.optimizers.base import Optimizer
+
+_BOUNDS = {"exclusiveMinimum": ">", "minimum": ">=", "exclusiveMaximum": "<", "maximum": "<="}
+
+
+def optimizers(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Show only these.")
+    ] = None,
+) -> None:
+    """List the optimizers and baselines, with their parameters, defaults and citations."""
+    from metafs_cli.cli.console import say
+    from metafs_cli.optimizers.plugins import installed_names, locate
+    from metafs_cli.optimizers.registry import OPTIMIZERS
+
+    origins = [locate(name, Path()) for name in names or [*OPTIMIZERS, *installed_names()]]
+    for origin in origins:
+        _show(origin.name, origin.load())
+    say("Set parameters in the experiment file: {name: pso, transfer: v2, c1: 2.0}", "dim")
+
+
+def _show(name: str, optimizer: type["Optimizer"]) -> None:
+    from rich.padding import Padding
+    from rich.table import Table
+    from rich.text import Text
+
+    from metafs_cli.cli.console import results
+
+    title = inspect.cleandoc(optimizer.__doc__ or "").partition("\n")[0].removesuffix(".")
+    kind = " (baseline)" if optimizer.baseline else ""
+    results.print(Text.assemble((name, "bold cyan"), "  ", (title, "bold"), kind))
+    if optimizer.citation:
+        results.print(Padding.indent(Text(optimizer.citation, "dim"), 2))
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="green", no_wrap=True, min_width=19)
+    table.add_column()
+    for key, schema in optimizer.model_json_schema()["properties"].items():
+        default = json.dumps(schema.get("default")).strip('"')
+        table.add_row(f"{key}: {default}", " ".join(_explanation(schema)))
+    if table.row_count:
+        results.print(Padding.indent(table, 2))
+    results.print()
+
+
+def _explanation(schema: dict[str, Any]) -> Iterator[str]:
+    """The description, then the values that are allowed."""
+    yield schema.get("description", "")
+    for option in schema.get("anyOf", [schema]):
+        bounds = [f"{sign}{option[key]:g}" for key, sign in _BOUNDS.items() if key in option]
+        if allowed := option.get("enum", bounds):
+            yield f"[{', '.join(map(str, allowed))}]"

@@ -1,0 +1,42 @@
+"""An optimizer on a test bench: a made-up fitness, and every candidate on record."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from metafs_cli.core.seeds import generator
+
+
+def context_of(genes, *, population=6, iterations=6, seed=0, order=None, task="classification"):
+    return SimpleNamespace(
+        rng=generator(seed),
+        n_features=genes,
+        population=population,
+        iterations=iterations,
+        budget=population * (iterations + 1),
+        spent=0,
+        max_features=genes,
+        outcome=SimpleNamespace(task=task),
+        steps=lambda: map(float, range(1, iterations + 1)),
+        cap=lambda mask, positions=None: mask,
+        ranking=lambda method=None: np.arange(genes) if order is None else order,
+    )
+
+
+def rugged(mask):
+    """A fitness in which every gene matters."""
+    return float(np.sin(np.sqrt(np.arange(2, len(mask) + 2)) @ mask) ** 2) if mask.any() else 3.0
+
+
+def candidates(optimizer, context, fitness=rugged):
+    """Every mask that the optimizer proposes, in rows."""
+    search, masks, reply = optimizer.search(context), [], None
+    while True:
+        try:
+            candidate = search.send(reply)
+        except StopIteration:
+            return np.array(masks)
+        masks.append(np.zeros(context.n_features, bool))
+        masks[-1][candidate] = True
+        context.spent += 1
+        reply = fitness(masks[-1])
