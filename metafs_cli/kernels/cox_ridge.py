@@ -5,14 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.outcomes import Survival
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.concordance import Pairs
 from metafs_cli.kernels.cox import RiskSets, Similarity, coefficients, descend, multiply, reach_of
 from metafs_cli.kernels.gram import Gram
 from metafs_cli.kernels.jit import compiled_sums
+from metafs_cli.kernels.losses import CoxLoss
 from metafs_cli.kernels.simd import BYTES, aligned_zeros
 
-_MAX_STEPS = 3000  # The default penalty takes about 30; only tiny ones come near this.
+_MAX_STEPS = 300  # The default penalty takes about 30.
 _DOUBLE_ROUNDING = 1e-16
 _EXACT = 1e-13  # The last gradient, relative to the first.
 _CONVERGED = 1e-10  # The least error in a risk that a quick fit claims, relative to its scale.
@@ -41,7 +43,7 @@ def _centre(genes: Floats, order: Ints, out: Floats) -> None:
             out[gene, i] = genes[gene, order[i]] - mean
 
 
-def fit_exactly(genes: Floats, sets: RiskSets, penalty: float) -> Floats:
+def fit_exactly(genes: Floats, outcome: Survival, sets: RiskSets, penalty: float) -> Floats:
     """Each fit's coefficients for these centred genes, to the precision of float64."""
     size, n = len(genes), sets.training.shape[1]
     scale = 1 / (penalty * size)
@@ -52,8 +54,35 @@ def fit_exactly(genes: Floats, sets: RiskSets, penalty: float) -> Floats:
         similarity = Similarity(genes.T @ genes, np.arange(n), False, scale)
         noise = _DOUBLE_ROUNDING * trace / n
     duals, risks = np.zeros((2, *sets.training.shape))
-    descend(similarity, sets, duals, risks, _EXACT * trace**0.5, noise, _MAX_STEPS)
-    return coefficients(genes, sets, duals, scale)
+    tolerance = _EXACT * trace**0.5
+    if descend(similarity, sets, duals, risks, tolerance, noise, _MAX_STEPS) <= tolerance:
+        return coefficients(genes, sets, duals, scale)
+    return np.array([_newton(genes, CoxLoss(outcome, rows > 0), penalty) for rows in sets.training])
+
+
+def _newton(genes: Floats, loss: CoxLoss, penalty: float) -> Floats:
+    """Far slower than conjugate gradients, but untroubled by tiny penalties and unscaled genes."""
+    size, n = len(genes), len(loss.rows)
+    ridge = penalty * size / n
+    design = genes[:, loss.rows] - genes[:, loss.rows[:1]]
+    basis, design = np.linalg.qr(design) if size > n else (np.eye(size), design)
+    design = np.ascontiguousarray(design)
+    weights, point = np.zeros(len(design)), loss.expand(np.zeros(n))
+    for _ in range(_MAX_STEPS):
+        hessian = point.hessian(design)
+        hessian += np.diag(ridge + _EXACT * np.abs(hessian.diagonal()))
+        step = np.linalg.solve(hessian, design @ point.residuals - ridge * weights)
+        objective = point.value + ridge * (weights @ weights) / 2
+        while _CONVERGED < np.abs(step @ design).max() < np.inf:
+            point = loss.expand((moved := weights + step) @ design)
+            gained = point.value + ridge * (moved @ moved) / 2 <= objective + _EXACT
+            if gained and np.isfinite(point.residuals).all():
+                break
+            step /= 2
+        else:
+            break
+        weights = moved
+    return np.asarray(basis @ weights)
 
 
 class QuickFits:
@@ -124,7 +153,7 @@ class QuickFits:
         rounding = max(rounding, _CONVERGED * reach**2)
         floor = rounding / 4
         target = floor if self._pairs is None else max(floor, _FIRST_TRY * min(reach**2, 1))
-        while reach:
+        while 0 < reach < np.inf:
             error = reach * descend(
                 similarity, self._sets, duals, risks, target / reach, noise, _MAX_STEPS
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.kernels.jit import compiled_sums
-from metafs_cli.kernels.lasso_losses import Expansion, Loss
+from metafs_cli.kernels.losses import Expansion, Loss
 
 _TOLERANCE = 1e-4  # How far a slope may miss its optimality condition, relative to the penalty.
 _MAX_STEPS = 100

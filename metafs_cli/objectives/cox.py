@@ -35,8 +35,9 @@ class Cox(Model):
 def fit_cox(genes: Floats, outcome: Survival, penalty: float) -> Floats:
     """The log hazard ratios of preprocessed genes, given in rows, fitted on all their samples."""
     order = latest_first(outcome)
-    sets = risk_sets(outcome.take(order), np.ones((1, len(order)), np.bool_))
-    weights: Floats = fit_exactly(centred(genes, order), sets, penalty)[0]
+    ordered = outcome.take(order)
+    sets = risk_sets(ordered, np.ones((1, len(order)), np.bool_))
+    weights: Floats = fit_exactly(centred(genes, order), ordered, sets, penalty)[0]
     return weights
 
 
@@ -49,6 +50,7 @@ class CoxScorer(Scorer):
         self._order = latest_first(self._outcome)
         self._file_order = np.argsort(self._order)
         outcome, folds = self._outcome.take(self._order), problem.folds[self._order]
+        self._ordered_outcome = outcome
         self._own_fold = folds * len(folds) + np.arange(len(folds))
         self._values = centred(problem.values, self._order)
         self._pairs = Pairs(outcome, folds)
@@ -73,7 +75,7 @@ class CoxScorer(Scorer):
         genes = self._problem.values[subset.genes]
         weights = fit_cox(genes, self._outcome, self._penalty)[None]
         risks = risk_scores(weights, genes)[0]
-        everyone = risk_sets(self._outcome.take(self._order), np.ones((1, len(risks)), np.bool_))
+        everyone = risk_sets(self._ordered_outcome, np.ones((1, len(risks)), np.bool_))
         fields: dict[str, Any] = {
             "search_c_index": self._search_score("c_index", fold_risks),
             "search_partial_likelihood": self._search_score("partial_likelihood", fold_risks),
@@ -108,8 +110,8 @@ class CoxScorer(Scorer):
         return self._last[1]
 
     def _exact_risks(self, subset: Subset) -> Floats:
-        genes = self._values[subset.genes]
-        weights = fit_exactly(genes, self._likelihood.training_sets, self._penalty)
+        genes, sets = self._values[subset.genes], self._likelihood.training_sets
+        weights = fit_exactly(genes, self._ordered_outcome, sets, self._penalty)
         return risk_scores(weights, genes)[:, : len(self._order)].copy()
 
     def _search_score(self, metric: str, risks: Floats) -> float:

@@ -10,7 +10,7 @@ from metafs_cli.core.arrays import Floats, Ints, Mask
 from metafs_cli.core.outcomes import Classes, Survival
 from metafs_cli.kernels.cox import HeldoutLikelihood, latest_first, risk_scores
 from metafs_cli.kernels.lasso import Fit, entry_penalties, lasso_path
-from metafs_cli.kernels.lasso_losses import CoxLoss, LogisticLoss, Loss
+from metafs_cli.kernels.losses import CoxLoss, LogisticLoss, Loss
 from metafs_cli.optimizers.base import Answer, Context, Optimizer, Search
 
 PENALTIES = np.geomspace(1, 0.01, 30)

@@ -1,4 +1,4 @@
-"""The losses that the lasso minimises: logistic and Cox, each a mean over its training samples."""
+"""Logistic and Cox losses for Newton's method, each a mean over its training samples."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
