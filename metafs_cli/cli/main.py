@@ -11,6 +11,7 @@ from metafs_cli.cli.stats import stats
 from metafs_cli.cli import datasets
 from metafs_cli.cli.init import init
 from metafs_cli.cli.optimizers import optimizers
+from metafs_cli.cli.report import report
 from metafs_cli.cli.run import run
 from metafs_cli.core.errors import InputError
 
@@ -27,6 +28,7 @@ app.command()(init)
 app.command()(run)
 app.command()(compare)
 app.command()(stats)
+app.command()(report)
 app.command()(optimizers)
 app.add_typer(datasets.app, name="datasets")
 

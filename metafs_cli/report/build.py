@@ -1,0 +1,42 @@
+"""Writing an experiment's `report.html` and `figures/`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from metafs_cli.core.errors import InputError
+from metafs_cli.report.figures.plate import MAKER, Plate
+from metafs_cli.report.figures.registry import draw_figures
+from metafs_cli.report.page import render_page
+from metafs_cli.stats.analysis import ExperimentAnalysis
+from metafs_cli.stats.export import replace_derived
+from metafs_cli.stats.table import Table
+from metafs_cli.stats.tables.registry import all_tables
+from metafs_cli.store.files import write_atomically
+from metafs_cli.store.reader import open_experiment
+
+
+def write_report(folder: Path, *, lead: Sequence[str] = (), tables: Sequence[Table] = ()) -> Path:
+    """Report on one experiment, opening with the `lead` sentences and then these `tables`."""
+    return report_on(ExperimentAnalysis(open_experiment(folder)), lead, tables)
+
+
+def report_on(
+    analysis: ExperimentAnalysis, lead: Sequence[str] = (), first: Sequence[Table] = ()
+) -> Path:
+    tables = all_tables(analysis)
+    plates, not_drawn = draw_figures(analysis, tables)
+    page = render_page(analysis, lead, first, [*tables, *plates], not_drawn)
+    _write_figures(analysis.source / "figures", plates)
+    path = analysis.source / "report.html"
+    write_atomically(path, page)
+    return path
+
+
+def _write_figures(folder: Path, plates: Sequence[Plate]) -> None:
+    files = {f"{plate.name}.pdf": plate.pdf for plate in plates}
+    files |= {f"{plate.name}.png": plate.png for plate in plates}
+    folder.mkdir(exist_ok=True)
+    for path in map(folder.joinpath, files):
+        if path.exists() and MAKER.encode() not in path.read_bytes():
+            raise InputError(f"{path} exists, and metafs did not draw it. Rename it or move it.")
+    replace_derived(folder, "figures", files, reserved=True)

@@ -1,0 +1,199 @@
+"""The answer in plain sentences. A difference is called real by its verdict, and by nothing else."""
+
+from collections.abc import Iterator
+from statistics import fmean
+from typing import NamedTuple
+
+from metafs_cli.core.text import count
+from metafs_cli.report.wording import headline_name, listed, mean_genes, metric_name, score_name
+from metafs_cli.stats.analysis import ExperimentAnalysis
+from metafs_cli.stats.comparisons import Comparison
+from metafs_cli.stats.recurrence import recurring_genes
+from metafs_cli.stats.significance import DECIMALS
+from metafs_cli.stats.tables import notes
+from metafs_cli.stats.tables.leaderboards import Standing, overall_standings, standings
+
+_GENES_NAMED = 5
+_OPTIMIZERS_NAMED = 4
+
+
+class Finding(NamedTuple):
+    question: str
+    sentences: list[str]
+    caveats: list[str]
+
+
+def findings(analysis: ExperimentAnalysis) -> list[Finding]:
+    if not analysis.datasets:
+        return [Finding("What won?", ["No search has finished yet, so there is no result."], [])]
+    boards = {dataset: standings(analysis, dataset) for dataset in analysis.datasets}
+    return [
+        _leaders(analysis, boards),
+        _reality(analysis, boards),
+        _optimism(analysis, boards),
+        _genes(analysis, boards),
+    ]
+
+
+def _leaders(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -> Finding:
+    sentences = [*_overall_leaders(analysis)]
+    sentences += [_leader(analysis, dataset, board) for dataset, board in boards.items()]
+    caveats = notes.family_notes(analysis, analysis.headline.name)
+    if analysis.state != "finished":
+        caveats.insert(0, "Trials are missing, so the order may still change.")
+    if analysis.holds_out:
+        caveats += notes.coverage_notes(analysis)
+        if len(analysis.optimizers) > 1:
+            caveats.append("The highest of several scores is somewhat flattered by being picked.")
+    return Finding("What scored best?", sentences, caveats)
+
+
+def _overall_leaders(analysis: ExperimentAnalysis) -> Iterator[str]:
+    for metric, ranking in analysis.dataset_rankings(analysis.headline).items():
+        if ranking.n > 1 and len(ranking.mean_ranks) > 1:
+            board = overall_standings(analysis, metric)
+            rank = board[0].mean_rank
+            best = [standing.optimizer for standing in board if standing.mean_rank == rank]
+            yield (
+                f"Over {count(ranking.n, 'dataset')}, {_some(best)} "
+                f"{'share' if len(best) > 1 else 'has'} the best mean rank by "
+                f"{score_name(metric, heldout=analysis.holds_out)}: {rank:.2f} among {len(board)}."
+            )
+
+
+def _leader(analysis: ExperimentAnalysis, dataset: str, board: list[Standing]) -> str:
+    first, name = board[0], headline_name(analysis, dataset)
+    scores = [getattr(standing, analysis.headline.name) for standing in board]
+    if scores[0] is None:
+        return f"On {dataset}, no held-out fold could be scored."
+    tied = [
+        standing.optimizer
+        for standing, score in zip(board[1:], scores[1:], strict=True)
+        if score is not None and not round(score - scores[0], DECIMALS)
+    ]
+    estimate = analysis.estimates.get((dataset, first.optimizer))
+    score = f"{scores[0]:z.3f}"
+    if estimate:
+        score += f" (95% CI {estimate.low:z.2f} to {estimate.high:z.2f})"
+    claim = f"has the highest {name}," if len(board) > 1 else f"has a {name} of"
+    cohort = " in the external cohort" if estimate and analysis.records[dataset].test else ""
+    genes = mean_genes(first.n_selected or 0.0)
+    sentence = f"On {dataset}, {first.optimizer} {claim} {score}{cohort}, with {genes} on average."
+    if tied:
+        sentence += f" It ties with {_some(tied)}."
+    if estimate and not estimate.better_than_chance:
+        sentence += f" This is not clearly better than chance ({estimate.chance:.2f})."
+    return sentence
+
+
+def _reality(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -> Finding:
+    question, measure, control = "Is the difference real?", analysis.headline, analysis.control
+    if len(analysis.optimizers) < 2:
+        return Finding(question, notes.pairing_notes(analysis, [measure]), [])
+    tests = {
+        dataset: [test for test in analysis.comparisons(dataset, measure).values() if test.n]
+        for dataset in boards
+    }
+    decided = [
+        dataset
+        for dataset, own in tests.items()
+        if any(test.verdict in ("better", "worse") for test in own)
+    ]
+    untested = [dataset for dataset, own in tests.items() if not own]
+    sentences = [_verdicts(analysis, dataset, tests[dataset]) for dataset in decided]
+    if undecided := [dataset for dataset in tests if dataset not in (*decided, *untested)]:
+        where = "any dataset" if len(tests) == len(undecided) > 1 else listed(undecided)
+        if all(test.verdict == "identical" for dataset in undecided for test in tests[dataset]):
+            outcome = f"every optimizer has the same {measure.title} as {control} in every run."
+            sentences.append(f"On {listed(undecided)}, {outcome}")
+        else:
+            sentences.append(
+                f"No difference in {measure.title} between {control} and another optimizer is "
+                f"shown to be real on {where}. That does not prove them equal."
+            )
+    if untested:
+        sentences.append(f"On {listed(untested)}, no run of {control} has a partner to test yet.")
+    caveats = [*notes.rule_notes(analysis, [measure]), *notes.pairing_notes(analysis, [measure])]
+    if len(analysis.optimizers) > 2:
+        caveats.append(f"Only {control}, the control, is tested against the others.")
+    return Finding(question, sentences, caveats)
+
+
+def _verdicts(analysis: ExperimentAnalysis, dataset: str, tests: list[Comparison]) -> str:
+    phrases = {
+        "better": "significantly better than",
+        "worse": "significantly worse than",
+        "identical": "identical to",
+        "inconclusive": "not shown to differ from",
+    }
+    parts = []
+    for verdict, phrase in phrases.items():
+        if labels := [test.optimizer for test in tests if test.verdict == verdict]:
+            everyone = len(labels) == len(analysis.optimizers) - 1 > 2
+            most = len(labels) if verdict in ("better", "worse") else _OPTIMIZERS_NAMED
+            parts.append(
+                f"{phrase} {f'all {len(labels)} others' if everyone else _some(labels, most)}"
+            )
+    return f"On {dataset}, in {analysis.headline.title}, {analysis.control} is {'; '.join(parts)}."
+
+
+def _optimism(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -> Finding:
+    question = "How optimistic is the search score?"
+    if not analysis.holds_out:
+        remedy = (
+            "A search can score highly on pure noise. To measure the optimism, run the experiment "
+            "with validation: heldout."
+        )
+        return Finding(question, [f"Unknown. {notes.SEARCH_ONLY}"], [remedy])
+    sentences = []
+    for dataset, board in boards.items():
+        scored = [each for each in board if each.heldout_score is not None]
+        # A model on all genes has no search to be optimistic about.
+        searched = [each for each in scored if each.optimizer not in analysis.all_genes_labels]
+        if shown := searched or scored:
+            search = fmean(each.search_score or 0 for each in shown)
+            heldout = fmean(each.heldout_score or 0 for each in shown)
+            whose = f"the mean of {len(shown)} methods" if len(shown) > 1 else shown[0].optimizer
+            sentences.append(
+                f"On {dataset}, {metric_name(analysis.scores.metrics[dataset])} is {search:z.3f} "
+                f"during the search and {heldout:z.3f} on held-out patients, for {whose}: "
+                f"an optimism of {search - heldout:+z.3f}."
+            )
+    if not sentences:
+        return Finding(question, ["Unknown: no held-out fold could be scored."], [])
+    return Finding(question, sentences, ["Only held-out scores speak of new patients."])
+
+
+def _genes(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -> Finding:
+    sentences = []
+    for dataset, board in boards.items():
+        labels = [each.optimizer for each in board if (dataset, each.optimizer) in analysis.genes]
+        if not labels:
+            sentences.append(f"On {dataset}, no optimizer has selected genes.")
+            continue
+        choices = analysis.genes[dataset, labels[0]]
+        if choices.runs < 2:
+            sentences.append(f"On {dataset}, one run of {labels[0]} cannot show which genes recur.")
+            continue
+        if genes := recurring_genes(choices, _GENES_NAMED, analysis.alpha):
+            first, *rest = genes
+            named = [f"{first.name} ({first.runs} of {choices.runs} runs)"]
+            named += [f"{gene.name} ({gene.runs})" for gene in rest]
+            outcome = f"most often chooses {listed(named)}"
+        else:
+            outcome = "repeats no gene more often than random subsets of that size would"
+        if choices.stability is not None:
+            outcome += f"; its stability is {choices.stability:z.2f}"
+        sentences.append(f"On {dataset}, {labels[0]} {outcome}.")
+    caveat = (
+        "These are of the best-scoring method that selects genes. Stability runs from about 0 "
+        "(random) to 1 (always the same). Runs share patients, so a gene can recur by a quirk of "
+        "this cohort."
+    )
+    return Finding("Which genes recur?", sentences, [caveat] * bool(analysis.genes))
+
+
+def _some(labels: list[str], most: int = _OPTIMIZERS_NAMED) -> str:
+    if len(labels) <= most:
+        return listed(labels)
+    return listed([*labels[: most - 1], f"{len(labels) - most + 1} others"])

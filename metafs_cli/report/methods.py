@@ -1,0 +1,228 @@
+"""A methods paragraph for a manuscript, made from the manifest."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from metafs_cli.core.records import DatasetRecord, Manifest, OptimizerRecord
+from metafs_cli.core.text import count
+from metafs_cli.report.wording import capital, listed, metric_name
+from metafs_cli.stats.analysis import ExperimentAnalysis
+
+_REFERENCES = {
+    "Chawla et al. 2002": "Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP (2002). SMOTE: synthetic "
+    "minority over-sampling technique. J Artif Intell Res 16:321-357.",
+    "Cox 1972": "Cox DR (1972). Regression models and life-tables. J R Stat Soc B 34:187-220.",
+    "Demšar 2006": "Demšar J (2006). Statistical comparisons of classifiers over multiple data "
+    "sets. J Mach Learn Res 7:1-30.",
+    "Efron 1977": "Efron B (1977). The efficiency of Cox's likelihood function for censored data. "
+    "J Am Stat Assoc 72:557-565.",
+    "Friedman 1937": "Friedman M (1937). The use of ranks to avoid the assumption of normality "
+    "implicit in the analysis of variance. J Am Stat Assoc 32:675-701.",
+    "Harrell et al. 1982": "Harrell FE, Califf RM, Pryor DB, Lee KL, Rosati RA (1982). Evaluating "
+    "the yield of medical tests. JAMA 247:2543-2546.",
+    "Holm 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. "
+    "Scand J Stat 6:65-70.",
+    "Kaplan and Meier 1958": "Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete "
+    "observations. J Am Stat Assoc 53:457-481.",
+    "Nadeau and Bengio 2003": "Nadeau C, Bengio Y (2003). Inference for the generalization error. "
+    "Mach Learn 52:239-281.",
+    "Nogueira et al. 2018": "Nogueira S, Sechidis K, Brown G (2018). On the stability of feature "
+    "selection algorithms. J Mach Learn Res 18(174):1-54.",
+    "Verweij and van Houwelingen 1993": "Verweij PJM, van Houwelingen HC (1993). Cross-validation "
+    "in survival analysis. Stat Med 12:2305-2314.",
+    "Wilcoxon 1945": "Wilcoxon F (1945). Individual comparisons by ranking methods. "
+    "Biometrics Bull 1:80-83.",
+    "Wilson 1927": "Wilson EB (1927). Probable inference, the law of succession, and statistical "
+    "inference. J Am Stat Assoc 22:209-212.",
+}
+_MODELS = {
+    "knn": "a k-nearest-neighbour classifier with Euclidean distance",
+    "tree": "a decision tree",
+    "svm": "a support vector machine",
+    "forest": "a random forest",
+    "bayes": "a Gaussian naive Bayes classifier",
+    "logistic": "logistic regression",
+    "cox": "a ridge-penalised Cox model (Cox 1972) with Efron's handling of ties (Efron 1977)",
+}
+_SCORES = {
+    "c_index": "Harrell's C-index (Harrell et al. 1982)",
+    "partial_likelihood": "gain in partial log-likelihood over the model without genes "
+    "(Verweij and van Houwelingen 1993)",
+    "mcc": "Matthews correlation coefficient",
+}
+_SCALINGS = {"standard": "standardised", "minmax": "scaled to [0, 1]", "none": "left unscaled"}
+_RESAMPLINGS = {
+    "over": "random oversampling",
+    "under": "random undersampling",
+    "smote": "SMOTE (Chawla et al. 2002)",
+}
+
+
+class Methods(NamedTuple):
+    paragraph: str
+    references: list[str]
+    """Of the statistical methods; optimizers and datasets are cited as the manifest has them."""
+
+
+def methods(analysis: ExperimentAnalysis) -> Methods:
+    manifest = analysis.manifest
+    sentences = [
+        *_subjects(manifest),
+        *_validation(manifest),
+        *_by_dataset(manifest, _preprocessing),
+        *_by_dataset(manifest, _fitness),
+        *_budget(manifest),
+        *_inference(analysis),
+        *_provenance(analysis),
+    ]
+    paragraph = " ".join(sentences)
+    return Methods(paragraph, [full for short, full in _REFERENCES.items() if short in paragraph])
+
+
+def _subjects(manifest: Manifest) -> Iterator[str]:
+    verb = "compared" if len(manifest.optimizers) > 1 else "ran"
+    yield f"We {verb} {listed(map(_optimizer, manifest.optimizers))}."
+    if manifest.datasets:
+        yield f"The data were {listed(map(_dataset, manifest.datasets))}."
+
+
+def _optimizer(record: OptimizerRecord) -> str:
+    facts = filter(None, [record.label, _settings(record.parameters), record.citation.rstrip(".")])
+    return f"{record.title or record.name} ({'; '.join(facts)})"
+
+
+def _dataset(record: DatasetRecord) -> str:
+    events = record.cohort.event
+    outcome = count(sum(events), "event") if events else f"{len(record.classes)} classes"
+    sizes = f"{count(record.n_samples, 'sample')}, {count(record.n_features, 'gene')}, {outcome}"
+    return f"{record.name} ({'; '.join(filter(None, [sizes, record.citation]))})"
+
+
+def _validation(manifest: Manifest) -> Iterator[str]:
+    setup = manifest.experiment
+    runs = "once" if setup.runs == 1 else f"{setup.runs} times"
+    yield f"Each method was run {runs} on each dataset, with the same splits for all methods."
+    if setup.validation == "none":
+        yield (
+            "No samples were held out: scores are those that the search itself optimised, and are "
+            "not estimates of performance on new patients."
+        )
+    else:
+        yield from _by_dataset(manifest, lambda record: _holdout(record, setup.heldout_folds))
+        yield (
+            "Held-out samples took no part in preprocessing, gene ranking or the search, and were "
+            "scored once per run by the model fitted on the search samples with the selected genes."
+        )
+    if grouped := [record.name for record in manifest.datasets if record.cohort.groups]:
+        yield f"On {listed(grouped)}, samples of one group stayed together in every split."
+
+
+def _holdout(record: DatasetRecord, folds: int) -> str:
+    if record.test:
+        return (
+            "every run searched all samples and was tested on an external cohort of "
+            f"{count(len(record.test.samples), 'sample')}."
+        )
+    return (
+        f"each run held out the next fold of a repeated, stratified {folds}-fold split, and "
+        "held-out scores were pooled over each repeat."
+    )
+
+
+def _preprocessing(record: DatasetRecord) -> str:
+    settings = record.settings["preprocess"]
+    return (
+        f"missing values were replaced by the gene's {settings['impute']} and genes were "
+        f"{_SCALINGS[settings['scale']]}, using the run's search samples alone."
+    )
+
+
+def _fitness(record: DatasetRecord) -> str:
+    model, fitness = dict(record.settings["model"]), record.settings["fitness"]
+    name, weight, metric = model.pop("name"), fitness["error_weight"], fitness["metric"]
+    described = _MODELS.get(name, name) + (f" ({_settings(model)})" if _settings(model) else "")
+    if resampling := _RESAMPLINGS.get(record.settings["resample"]):
+        described += f", with {resampling} inside each training fold"
+    return (
+        f"the search minimised {weight:g} \N{MULTIPLICATION SIGN} (1 \N{MINUS SIGN} score) + "
+        f"{1 - weight:g} \N{MULTIPLICATION SIGN} the share of genes selected, where the score was "
+        f"the stratified {fitness['folds']}-fold cross-validated "
+        f"{_SCORES.get(metric, metric_name(metric))} of {described}."
+    )
+
+
+def _by_dataset(manifest: Manifest, describe: Callable[[DatasetRecord], str]) -> Iterator[str]:
+    """One sentence if it holds for every dataset, and otherwise one for each kind."""
+    kinds: dict[str, list[str]] = {}
+    for record in manifest.datasets:
+        kinds.setdefault(describe(record), []).append(record.name)
+    for sentence, names in kinds.items():
+        yield capital(sentence) if len(kinds) == 1 else f"On {listed(names)}, {sentence}"
+
+
+def _budget(manifest: Manifest) -> Iterator[str]:
+    setup = manifest.experiment
+    if not all(record.baseline for record in manifest.optimizers):
+        budget = count(setup.iterations, "iteration")
+        if setup.budget == "evaluations":
+            budget = f"a budget of {setup.population * (setup.iterations + 1):,} evaluations"
+        yield f"Each search had a population of {setup.population} and {budget}."
+    if setup.max_features:
+        exempt = any(record.name == "all" for record in manifest.optimizers)
+        cap = f"Subsets held at most {count(setup.max_features, 'gene')}"
+        yield f"{cap}{', except for the baseline on all genes' * exempt}."
+    if models := list(dict.fromkeys(entry.optimizer for entry in manifest.classifiers)):
+        described = listed(_MODELS.get(name, name) for name in models)
+        yield f"For reference, {described} were fitted on all genes, with the same splits."
+
+
+def _inference(analysis: ExperimentAnalysis) -> Iterator[str]:
+    manifest, setup = analysis.manifest, analysis.manifest.experiment
+    if len(manifest.optimizers) > 1 and setup.runs > 1:
+        yield (
+            f"We tested {analysis.control} against each other method with two-sided signed-rank "
+            "tests paired by run (Wilcoxon 1945), adjusted within each dataset and measure "
+            f"(Holm 1979), at a level of {analysis.alpha:g}."
+        )
+        if analysis.holds_out and manifest.datasets:
+            tests = dict.fromkeys(
+                "a paired bootstrap over the external cohort's patients"
+                if record.test
+                else "the corrected resampled t-test (Nadeau and Bengio 2003)"
+                for record in manifest.datasets
+            )
+            yield (
+                "As runs share patients, a difference in held-out score also had to be "
+                f"significant, after the same adjustment, by {' or '.join(tests)}."
+            )
+    if len(manifest.optimizers) > 2 and (setup.runs > 1 or len(manifest.datasets) > 1):
+        yield (
+            "Mean ranks were compared with Friedman's test (Friedman 1937) and Nemenyi's critical "
+            "difference (Demšar 2006)."
+        )
+    if analysis.holds_out:
+        yield (
+            "The 95% intervals of held-out scores allow for the reuse of patients, and are no "
+            "narrower than a bootstrap over patients or, for shares, Wilson's interval "
+            "(Wilson 1927)."
+        )
+        if any(record.task == "survival" for record in manifest.datasets):
+            yield (
+                "Survival curves (Kaplan and Meier 1958) split held-out patients, each counted "
+                "once, at the median risk of the run's search samples."
+            )
+    if setup.runs > 1:
+        yield "The stability of the selection is Nogueira's (Nogueira et al. 2018)."
+
+
+def _provenance(analysis: ExperimentAnalysis) -> Iterator[str]:
+    manifest = analysis.manifest
+    versions = [f"{name} {version}" for name, version in manifest.versions.items()]
+    yield f"Computations used {listed(versions)}, with seed {manifest.experiment.seed}."
+    if analysis.state != "finished":
+        finished, planned = analysis.progress
+        yield f"The results rest on {finished:,} of the {count(planned, 'planned trial')}."
+
+
+def _settings(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in settings.items() if value is not None)
