@@ -1,10 +1,11 @@
 """Reading an experiment file's YAML, and applying `--set` to it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import yaml
 
 from metafs_cli.core.errors import InputError
@@ -107,11 +108,11 @@ def read_document(path: Path, overrides: Iterable[str] = ()) -> dict[str, Any]:
         steps = key.strip().split(".")
         if not equals or not all(steps) or len(steps) > MAX_DEPTH:
             raise InputError(f"{where}: expected key=value, as in --set model.k=3.")
-        document = _with_value(document, steps, _parse(text, where), where)
+        document = with_value(document, steps, _parse(text, where), where)
     return dict(document)
 
 
-def _with_value(node: Any, steps: list[str], value: Any, where: str) -> Any:
+def with_value(node: Any, steps: list[str], value: Any, where: str) -> Any:
     """A copy with the value set, since YAML's aliases let two places share a node."""
     if not steps:
         return value
@@ -120,13 +121,24 @@ def _with_value(node: Any, steps: list[str], value: Any, where: str) -> Any:
         if not (step.isdecimal() and int(step) < len(node)):
             raise InputError(f"{where}: '{step}' should be a place from 0 to {len(node) - 1}.")
         return [
-            _with_value(item, rest, value, where) if index == int(step) else item
+            with_value(item, rest, value, where) if index == int(step) else item
             for index, item in enumerate(node)
         ]
     mapping = {} if node is None else as_mapping(node)
     if not isinstance(mapping, dict):
         raise InputError(f"{where}: {shown(node)} has no keys, so '{step}' cannot be set in it.")
-    return mapping | {step: _with_value(mapping.get(step), rest, value, where)}
+    return mapping | {step: with_value(mapping.get(step), rest, value, where)}
+
+
+def as_document(value: Any) -> Any:
+    """Settings given in Python, in the types that YAML would give."""
+    if isinstance(value, Mapping):
+        return {as_document(key): as_document(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [as_document(item) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    return str(value) if isinstance(value, Path) else value
 
 
 def as_mapping(entry: Any) -> Any:

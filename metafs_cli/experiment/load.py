@@ -41,8 +41,7 @@ def build_experiment(
 ) -> Experiment:
     """Paths are relative to `folder`, and messages open with `where`. Data is read last."""
     file = validated(ExperimentFile, document, where)
-    settings = {key: getattr(file, key) for key in ExperimentRecord.__struct_fields__}
-    protocol = ExperimentRecord(**settings | {"name": file.name or default_name})
+    protocol = file.protocol(default_name)
     if (trials := len(file.datasets) * len(file.optimizers) * file.runs) > MAX_TRIALS:
         raise InputError(
             f"{where}: that makes {trials:,} trials, and the limit is {MAX_TRIALS:,}. Lower 'runs'."

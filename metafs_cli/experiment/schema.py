@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from metafs_cli.core.outcomes import Task
+from metafs_cli.core.records import ExperimentRecord
 from metafs_cli.core.settings import Settings
 from metafs_cli.data.catalogue import CATALOGUE
 from metafs_cli.data.preprocess import Preprocess
@@ -66,3 +67,7 @@ class ExperimentFile(Overridable):
     classifier_table: bool = False
     datasets: list[Any] = Field(min_length=1)
     optimizers: list[Any] = Field(min_length=1)
+
+    def protocol(self, default_name: str) -> ExperimentRecord:
+        settings = {key: getattr(self, key) for key in ExperimentRecord.__struct_fields__}
+        return ExperimentRecord(**settings | {"name": self.name or default_name})
