@@ -176,6 +176,10 @@ def _newton_step(
     flat_rest, flat_scales, flat_direction = rest.ravel(), scales.ravel(), direction.ravel()
     goal = previous = 0.0
     for turn in range(4 * gradient.size):
+        if n_classes > 2:  # Moving every intercept alike changes nothing, so it has no curvature.
+            common = rest[:, -1].mean()
+            for code in range(n_classes):
+                rest[code, -1] -= common
         size = 0.0
         for cell in range(rest.size):
             size += flat_scales[cell] * flat_rest[cell] ** 2

@@ -66,32 +66,27 @@ def _solve(
         own[row] = diagonal[entries[row]]
         residuals[row], ceilings[row] = (1.0, cost) if row < n_first else (-1.0, 0.0)
 
-    # Added to a residual, these bar an entry that cannot gain or cannot lose weight, or is shrunk.
-    no_gain, no_loss, gains = np.empty(n), np.empty(n), np.empty(n)
-    _admit(weights, ceilings, cost, no_gain, no_loss, 0, n)
+    # Added to a residual, these bar an entry that cannot gain or cannot lose weight.
+    no_gain, no_loss = np.where(ceilings > 0, 0.0, -np.inf), np.where(ceilings > 0, np.inf, 0.0)
+    gains = np.empty(n)
+    order, n_active = np.arange(n), n
     period = min(n, 1000)
-    countdown, nearly_done, just_admitted = period + 1, False, False
+    countdown, nearly_done, rechecking = period + 1, False, False
     steps = 0
     while steps < MAX_STEPS:
-        up, highest, lowest = _extremes(residuals, no_gain, no_loss)
-        if not just_admitted:
+        up, highest, lowest = _extremes(residuals, no_gain, no_loss, order[:n_active])
+        if not rechecking:
             countdown -= 1
         if not countdown:
             countdown = period
             if not nearly_done and highest - lowest <= 10 * _TOLERANCE:
-                nearly_done = True
-                _admit(weights, ceilings, cost, no_gain, no_loss, 0, n)
-            for entry in range(n):
-                if (no_gain[entry] and residuals[entry] > highest) or (
-                    no_loss[entry] and residuals[entry] < lowest
-                ):
-                    no_gain[entry], no_loss[entry] = -np.inf, np.inf
-            up, highest, lowest = _extremes(residuals, no_gain, no_loss)
+                nearly_done, n_active = True, n
+            n_active = _shrink(residuals, no_gain, no_loss, highest, lowest, order[:n_active])
+            up, highest, lowest = _extremes(residuals, no_gain, no_loss, order[:n_active])
         if not highest - lowest >= _TOLERANCE:
-            if just_admitted:
+            if rechecking:
                 break
-            _admit(weights, ceilings, cost, no_gain, no_loss, 0, n)
-            countdown, just_admitted = 1, True
+            n_active, countdown, rechecking = n, 1, True
             continue
 
         from_up, own_up = pair[up], own[up]
@@ -100,7 +95,7 @@ def _solve(
             curvature = own_up + own[entry] - 2.0 * from_up[entry]
             gains[entry] = gap * gap / (curvature if curvature > 0 else _FLAT)
         down, best = 0, 0.0
-        for entry in range(n):
+        for entry in order[:n_active]:
             if gains[entry] >= best:
                 down, best = entry, gains[entry]
 
@@ -118,39 +113,45 @@ def _solve(
             residuals[entry] -= from_up[entry] * rise + from_down[entry] * fall
         weights[up], weights[down] = raised, lowered
         for moved in (up, down):
-            _admit(weights, ceilings, cost, no_gain, no_loss, moved, moved + 1)
-        steps, just_admitted = steps + 1, False
+            no_gain[moved] = 0.0 if weights[moved] < ceilings[moved] else -np.inf
+            no_loss[moved] = 0.0 if weights[moved] > ceilings[moved] - cost else np.inf
+        steps, rechecking = steps + 1, False
 
-    _admit(weights, ceilings, cost, no_gain, no_loss, 0, n)
     n_free, bias = 0, 0.0
     for entry in range(n):
         if not no_gain[entry] and not no_loss[entry]:
             n_free, bias = n_free + 1, bias + residuals[entry]
-    _, highest, lowest = _extremes(residuals, no_gain, no_loss)
+    _, highest, lowest = _extremes(residuals, no_gain, no_loss, order)
     return weights, bias / n_free if n_free else (highest + lowest) / 2
 
 
 @compiled
-def _admit(
-    weights: Floats,
-    ceilings: Floats,
-    cost: float,
-    no_gain: Floats,
-    no_loss: Floats,
-    start: int,
-    stop: int,
-) -> None:
-    """Bar these entries by their limits alone."""
-    for entry in range(start, stop):
-        no_gain[entry] = 0.0 if weights[entry] < ceilings[entry] else -np.inf
-        no_loss[entry] = 0.0 if weights[entry] > ceilings[entry] - cost else np.inf
+def _shrink(
+    residuals: Floats, no_gain: Floats, no_loss: Floats, highest: float, lowest: float, active: Ints
+) -> int:
+    """Move entries that press on their limits to the back; return how many stay in play."""
+    place, count = 0, len(active)
+    stays = np.empty(len(residuals), np.bool_)
+    for entry in active:
+        too_high = no_gain[entry] and residuals[entry] > highest
+        stays[entry] = not (too_high or (no_loss[entry] and residuals[entry] < lowest))
+    while place < count:
+        if stays[active[place]]:
+            place += 1
+        else:
+            count -= 1
+            if stays[active[count]]:
+                active[place], active[count] = active[count], active[place]
+    return count
 
 
 @compiled
-def _extremes(residuals: Floats, no_gain: Floats, no_loss: Floats) -> tuple[int, float, float]:
+def _extremes(
+    residuals: Floats, no_gain: Floats, no_loss: Floats, active: Ints
+) -> tuple[int, float, float]:
     """Where the highest residual that can gain is, that residual, and the lowest that can lose."""
     up, highest, lowest = 0, -np.inf, np.inf
-    for entry in range(len(residuals)):
+    for entry in active:
         if residuals[entry] + no_gain[entry] >= highest:
             up, highest = entry, residuals[entry] + no_gain[entry]
         lowest = min(lowest, residuals[entry] + no_loss[entry])

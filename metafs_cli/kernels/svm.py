@@ -97,9 +97,9 @@ def _norms(values: Floats, genes: Ints, rows: Ints, partners: Ints, shares: Floa
         for point in synthetic:
             own, partner = values[gene, rows[point]], values[gene, partners[point]]
             norms[point] += _between(own, partner, shares[point]) ** 2
-    for point in range(len(rows)):
-        if not shares[point]:
-            norms[point] = real[rows[point]]
+    for entry, row in enumerate(rows):
+        if not shares[entry]:
+            norms[entry] = real[row]
     return norms
 
 
