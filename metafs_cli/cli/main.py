@@ -13,6 +13,7 @@ from metafs_cli.cli.init import init
 from metafs_cli.cli.optimizers import optimizers
 from metafs_cli.cli.report import report
 from metafs_cli.cli.run import run
+from metafs_cli.cli.select import select
 from metafs_cli.core.errors import InputError
 
 BAD_INPUT = 2
@@ -24,6 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(select)
 app.command()(init)
 app.command()(run)
 app.command()(compare)

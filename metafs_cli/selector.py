@@ -1,0 +1,215 @@
+"""The search of one trial, as a scikit-learn feature selector."""
+
+import warnings
+from collections.abc import Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from threadpoolctl import threadpool_limits
+
+from metafs_cli.core.arrays import Floats, Ints, Mask
+from metafs_cli.core.errors import InputError, located
+from metafs_cli.core.outcomes import Classes, Survival, Task
+from metafs_cli.core.validation import validated
+from metafs_cli.data.dataset import Dataset
+from metafs_cli.data.load import from_arrays
+from metafs_cli.experiment.contender import read_contender
+from metafs_cli.experiment.document import as_document
+from metafs_cli.experiment.feasibility import check_feasible
+from metafs_cli.experiment.method import check_applies, resolve_method
+from metafs_cli.experiment.schema import ExperimentFile, Overridable
+from metafs_cli.optimizers.base import Optimizer
+from metafs_cli.optimizers.registry import OPTIMIZERS
+from metafs_cli.runner.signature import SIGNATURE_METRICS
+from metafs_cli.runner.trial import Run
+
+_WHERE = "MetaSelector"
+_DATASET = "data"
+
+
+class MetaSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Select features with a metaheuristic, for class labels or survival.
+
+    Parameters
+    ----------
+    optimizer : str, mapping or Optimizer
+        A name, a mapping such as `{"name": "pso", "c1": 1.5}`, or an instance.
+    population, iterations : int
+        The search scores `population * (iterations + 1)` subsets.
+    max_features : int or None
+        A cap on the subset's size.
+    model : str, mapping or None
+        What scores a subset: by default 5 nearest neighbours, or a ridge Cox model.
+    metric : str or None
+        By default `balanced_accuracy`, or `c_index`.
+    folds, error_weight, preprocess, resample
+        As in an experiment file. Preprocessing serves the search alone: `transform` changes no
+        value.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        The chosen features.
+    search_score_ : float
+        The metric that the search reached. It flatters: it is no estimate for new samples.
+    fitness_ : float
+    n_evaluations_ : int
+    convergence_ : ndarray
+        The best fitness after the start and after each iteration.
+    """
+
+    def __init__(
+        self,
+        optimizer: str | Mapping[str, Any] | Optimizer = "sieve",
+        *,
+        population: int = 20,
+        iterations: int = 100,
+        max_features: int | None = None,
+        model: str | Mapping[str, Any] | None = None,
+        metric: str | None = None,
+        folds: int = 4,
+        error_weight: float = 0.99,
+        preprocess: Mapping[str, str] | None = None,
+        resample: str = "none",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.optimizer = optimizer
+        self.population = population
+        self.iterations = iterations
+        self.max_features = max_features
+        self.model = model
+        self.metric = metric
+        self.folds = folds
+        self.error_weight = error_weight
+        self.preprocess = preprocess
+        self.resample = resample
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: Any, groups: ArrayLike | None = None) -> Self:
+        """`y` holds class labels, or is a structured array or DataFrame of time and event.
+
+        Samples with the same value in `groups` stay together in the search's folds.
+        """
+        if y is None:
+            raise InputError(f"{_WHERE} requires y to be passed, but the target y is None.")
+        values = validate_data(
+            self, X, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=2
+        )
+        check_consistent_length(values, y, groups)
+        dataset = _dataset(values, y, groups)
+        task = dataset.outcome.task
+        settings = self._settings(task)
+        check_applies(settings, [task], _WHERE)
+        method = resolve_method(settings, Overridable(), task, _WHERE)
+        protocol = settings.protocol(_DATASET)
+        optimizer, label = self._optimizer()
+        with located(_WHERE):
+            optimizer.check(task, protocol.population)
+            for notice in check_feasible(dataset, method, protocol):
+                warnings.warn(notice, stacklevel=2)
+
+        with threadpool_limits(1):
+            run = Run.prepare(dataset, method, protocol, 1)
+            result, scorer = run.search(optimizer, label, method)
+            self.search_score_ = scorer.assess(result.subset, None)[f"search_{method.metric}"]
+        self.support_: Mask = np.zeros(dataset.n_features, np.bool_)
+        self.support_[run.preprocessed.columns[result.subset.genes]] = True
+        self.fitness_ = float(result.fitness)
+        self.n_evaluations_ = result.evaluations
+        self.convergence_ = np.array(result.curves.fitness)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def _settings(self, task: Task) -> ExperimentFile:
+        random = check_random_state(self.random_state)
+        is_seed = isinstance(self.random_state, Integral)
+        document = {
+            "seed": self.random_state if is_seed else random.randint(2**31 - 1),
+            "runs": 1,
+            "validation": "none",
+            "population": self.population,
+            "iterations": self.iterations,
+            "max_features": self.max_features,
+            "model": self.model,
+            "fitness": {
+                "metric": self.metric or SIGNATURE_METRICS[task],
+                "folds": self.folds,
+                "error_weight": self.error_weight,
+            },
+            "preprocess": self.preprocess or {},
+            "resample": self.resample,
+            "datasets": [_DATASET],
+            "optimizers": [self.optimizer],
+        }
+        return validated(ExperimentFile, as_document(document), _WHERE)
+
+    def _optimizer(self) -> tuple[Optimizer, str]:
+        """With the label that an experiment would give it, which seeds its draws."""
+        if isinstance(self.optimizer, Optimizer):
+            kind = type(self.optimizer)
+            names = (name for name, built_in in OPTIMIZERS.items() if built_in is kind)
+            return self.optimizer, next(names, kind.__name__)
+        contender = read_contender(as_document(self.optimizer), Path(), _WHERE)
+        return contender.build(), contender.label
+
+
+def _dataset(values: Floats, y: Any, groups: ArrayLike | None) -> Dataset:
+    numbered = None if groups is None else _numbered(groups, "groups")[0]
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        y = pd.DataFrame(y)
+    if isinstance(y, pd.DataFrame) and y.shape[1] > 1:
+        return from_arrays(values, _survival(y), groups=numbered, name=_DATASET)
+    # Unlike a file's labels, these are taken as they are, and a class may have one sample: an
+    # outer cross-validation leaves such classes.
+    codes, labels = _numbered(y, "y")
+    if len(labels) < 2:
+        raise InputError(f"{_WHERE}: y has one class only; two or more are needed.")
+    if np.mean(np.bincount(codes)[codes] == 1) > 0.5:
+        raise InputError(
+            f"{_WHERE}: Unknown label type: most values of y occur once, so they are no classes. "
+            "For survival, give a DataFrame with the columns 'time' and 'event'."
+        )
+    samples, genes = (list(map(str, range(size))) for size in values.shape)
+    outcome = Classes(codes, tuple(map(str, labels)))
+    return Dataset(_DATASET, np.ascontiguousarray(values.T), genes, samples, outcome, numbered)
+
+
+def _numbered(labels: ArrayLike, name: str) -> tuple[Ints, list[object]]:
+    """Each label's number, by first appearance, and the distinct labels."""
+    codes, distinct = pd.factorize(column_or_1d(np.asarray(labels, object)))
+    if codes.min() < 0:
+        raise InputError(f"{_WHERE}: {name}[{codes.argmin()}] is missing. Drop that sample.")
+    return codes.astype(np.int64), list(distinct)
+
+
+def _survival(y: pd.DataFrame) -> Survival:
+    """By the columns' names or else, as in scikit-survival, with the event as the boolean one."""
+    named = {str(name).casefold(): name for name in y.columns}
+    flags, others = y.select_dtypes(bool), y.select_dtypes(exclude=bool)
+    if named.keys() >= {"time", "event"}:
+        return Survival(y[named["time"]].to_numpy(), y[named["event"]].to_numpy())
+    if flags.shape[1] == others.shape[1] == 1:
+        return Survival(others.iloc[:, 0].to_numpy(), flags.iloc[:, 0].to_numpy())
+    raise InputError(
+        f"{_WHERE}: y has the columns {', '.join(map(str, y.columns))}. For survival, name them "
+        "'time' and 'event', or give two, with the event as booleans."
+    )
