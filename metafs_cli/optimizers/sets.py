@@ -63,7 +63,8 @@ def nth_unselected(genes: Ints, n: int) -> int:
 
 
 def _outside(favourites: Ints, genes: Ints) -> Ints:
-    return favourites[genes.searchsorted(favourites) == genes.searchsorted(favourites, "right")]
+    absent: Mask = genes.searchsorted(favourites) == genes.searchsorted(favourites, "right")
+    return favourites[absent]
 
 
 def _missed(genes: Ints, draws: Floats) -> Ints:
