@@ -24,7 +24,7 @@ TINY = np.float32(1e-12)
 
 
 def _logistic(z: Floats) -> Floats:
-    return np.reciprocal(1 + np.exp(-z))
+    return np.asarray(1 / (1 + np.exp(-z)))
 
 
 # The S shapes (Mirjalili and Lewis 2013) were made for velocities within +-6.
