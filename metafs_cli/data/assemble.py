@@ -7,18 +7,18 @@ import numpy as np
 from metafs_cli.core.arrays import Ints
 from metafs_cli.core.text import count
 from metafs_cli.data.arrange import label_rows
-from metafs_cli.data.cells import label_key
+from metafs_cli.data.cells import label_key, tidy
 from metafs_cli.data.dataset import Dataset
 from metafs_cli.data.genes import gene_values, match_genes
 from metafs_cli.data.limits import check_size
-from metafs_cli.data.outcome_columns import find_outcome, read_outcome
+from metafs_cli.data.outcome_columns import find_outcome, has_outcome, read_outcome
 from metafs_cli.data.roles import (
-    CLASS_NAMES,
     OUTCOME_NAME,
     Identifier,
     find_identifiers,
     names_a_patient,
     outcome_copies,
+    shared_identifier,
 )
 from metafs_cli.data.source import FileKeys
 from metafs_cli.data.table import Table, distinct_names, quoted
@@ -56,7 +56,7 @@ def assemble(
     holder = _outcome_holder(parts, keys)
     outcome_columns = find_outcome(holder.table, keys, is_labels=holder is not data)
     holder.roles.update(dict.fromkeys(outcome_columns, "outcome"))
-    _mark_named_columns(parts, keys, external)
+    _mark_named_columns(parts, keys, training)
 
     notes = [note for part in parts for note in part.table.notes]
     if labels is not None:
@@ -76,7 +76,7 @@ def assemble(
         for column in outcome_copies(table.numbers, data.rows, outcome):
             data.roles.setdefault(column, "a copy of the outcome")
     columns = [column for column in range(len(table.names)) if column not in data.roles]
-    names = [name or f"V{column + 1}" for column, name in enumerate(table.names)]
+    names = [tidy(name) or f"V{column + 1}" for column, name in enumerate(table.names)]
     genes = distinct_names([names[column] for column in columns])
     if training is not None:
         columns = [columns[index] for index in match_genes(table, genes, training.genes)]
@@ -101,26 +101,30 @@ def assemble(
 def _outcome_holder(parts: list[_Part], keys: FileKeys) -> _Part:
     """The labels, unless only the data have the columns in question."""
     labels, data = parts[0], parts[-1]
-    wanted = keys.outcome_columns or CLASS_NAMES
     if keys.labels_file and not keys.outcome_columns:
         return labels
-    in_labels, in_data = (any(map(part.table.matches, wanted)) for part in (labels, data))
-    return data if in_data and not in_labels else labels
+    only_in_data = has_outcome(data.table, keys) and not has_outcome(labels.table, keys)
+    return data if only_in_data else labels
 
 
-def _mark_named_columns(parts: list[_Part], keys: FileKeys, external: bool) -> None:
+def _mark_named_columns(parts: list[_Part], keys: FileKeys, training: Dataset | None) -> None:
     named = [("id", keys.id), ("group", keys.group), *(("ignore", n) for n in keys.ignore or ())]
     for key, name in named:
         # An external cohort inherits these keys, and need not have their columns.
-        if name and not external and not any(part.table.matches(name) for part in parts):
+        if name and training is None and not any(part.table.matches(name) for part in parts):
             parts[-1].table.column(name, key)
+    id_name = keys.id
+    if id_name is None and len(parts) == 2:
+        id_name = shared_identifier(parts[1].table, parts[0].table)
+    genes = set(training.genes if training else ())
     for part in parts:
         table = part.table
         for name in keys.ignore or ():
             for column in table.matches(name):
                 part.roles.setdefault(column, "ignored")
-        given = keys.id if keys.id and table.matches(keys.id) else None
-        part.identifiers = find_identifiers(table, given, part.roles)
+        given = id_name if id_name and table.matches(id_name) else None
+        found = find_identifiers(table, given, part.roles)
+        part.identifiers = [one for one in found if table.names[one.column] not in genes]
         for column in table.matches(keys.group) if keys.group else ():
             part.roles.setdefault(column, "groups")
         for identifier in part.identifiers:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 MISSING = frozenset(
     ["", "?", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"]
@@ -42,15 +43,20 @@ def number_text(number: float) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
 
 
+def tidy(text: str) -> str:
+    """With single spaces, and one encoding for each accented letter."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 def fold(text: str) -> str:
     """The same for names that differ only in case and spaces."""
-    return " ".join(text.split()).casefold()
+    return tidy(text).casefold()
 
 
 def tidy_label(cell: str) -> str:
     """One spelling for each number, so that 1, 01 and 1.0 are one label."""
     number = to_number(cell)
-    return number_text(number) if abs(number) < 1e15 else " ".join(cell.split())
+    return number_text(number) if abs(number) < 1e15 else tidy(cell)
 
 
 def label_key(cell: str) -> str:

@@ -70,7 +70,7 @@ def _refuse_words(table: Table, rows: Ints, columns: Ints) -> None:
         raise table.error(
             f"text, not numbers, in {count(len(names), table.kind)}: {listed(names)} ({place} is "
             f"{quoted(cell)}). Genes must be numbers: recode the text, or leave it out with "
-            f"`ignore: [{', '.join(names[:20])}]`."
+            f"`ignore: [{', '.join(names[:20])}]`. Name identifiers with `id` or `group`."
         )
     raise table.error(
         f"{place}: {quoted(cell)} is not a number. Correct it, write NA if it is missing, or leave "

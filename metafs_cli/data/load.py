@@ -15,7 +15,7 @@ from metafs_cli.data.catalogue import CATALOGUE
 from metafs_cli.data.cells import fold
 from metafs_cli.data.dataset import Dataset
 from metafs_cli.data.genes import gene_values
-from metafs_cli.data.outcome_columns import read_outcome
+from metafs_cli.data.outcome_columns import has_outcome, read_outcome
 from metafs_cli.data.readers import read_table
 from metafs_cli.data.readers.published import read_published
 from metafs_cli.data.source import DataSource, FileKeys
@@ -52,15 +52,21 @@ def _from_file(
 ) -> Dataset:
     table = read_table(Path(str(keys.path)), keys)
     labels = table.labels
+    if shares_labels and (labels is not None or has_outcome(table, keys)):
+        shares_labels = False
+        keys = keys.model_copy(update={"labels_file": None})
     if keys.labels_file:
         labels = read_table(Path(keys.labels_file), keys.model_copy(update={"sheet": None}))
+    dropped = {}
     if has_samples_in_columns(table, labels, keys):
-        table, spent = turned(table, keys.ignore or ())
-        ignore = [name for name in keys.ignore or () if name not in spent or table.matches(name)]
-        keys = keys.model_copy(update={"ignore": ignore})
-    return assemble(
+        ignore = keys.ignore or []
+        dropped = dict.fromkeys(filter(table.matches, ignore), "ignored")
+        table = turned(table, ignore)
+        keys = keys.model_copy(update={"ignore": [n for n in ignore if n not in dropped]})
+    dataset = assemble(
         name, table, labels, keys, training=training, labels_need_identifiers=shares_labels
     )
+    return replace(dataset, left_out=dropped | dataset.left_out)
 
 
 def _as_external_cohort(path: str, test: Dataset, training: Dataset) -> Dataset:

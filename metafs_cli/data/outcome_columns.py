@@ -22,6 +22,10 @@ _STATES |= dict.fromkeys(["alive", "living", "censored", "0:living"], False)
 _NAME_OF_THE_OPPOSITE = re.compile(r"(is[ _.]?)?(censor(ed|ing)?|alive|survived)")
 
 
+def has_outcome(table: Table, keys: FileKeys) -> bool:
+    return any(map(table.matches, keys.outcome_columns or CLASS_NAMES))
+
+
 def find_outcome(table: Table, keys: FileKeys, *, is_labels: bool) -> list[int]:
     """The class column, or the time and event columns."""
     if keys.time and keys.event:
@@ -34,7 +38,7 @@ def find_outcome(table: Table, keys: FileKeys, *, is_labels: bool) -> list[int]:
             return called
         if table.target:
             return table.matches(table.target)[-1:]
-    others = {identifier.column for identifier in find_identifiers(table, keys.id, ())}
+    others = {i.column for i in find_identifiers(table, keys.id, ()) if len(set(i.cells)) > 2}
     others.update(
         c for name in [keys.group, *(keys.ignore or ())] if name for c in table.matches(name)
     )
@@ -54,7 +58,8 @@ def _outcome_unknown(table: Table, free: list[int]) -> InputError:
     ]
     return table.error(
         "which column is the outcome? Set `target` to its name, `first` or `last`; for survival "
-        "data set `time` and `event`; or give a `labels_file`."
+        "data set `time` and `event`; or give a `labels_file`. If the rows are genes, "
+        "set `samples: columns`."
         + (f" These could be classes: {listed(likely)}." if likely and table.has_header else "")
         + ("" if table.has_header else " The table has no header.")
     )
@@ -154,7 +159,7 @@ def _check_class_sizes(table: Table, column: int, sizes: Counter[str]) -> None:
 
 
 def _times(table: Table, column: int, rows: Ints) -> Floats:
-    times = table.numbers[rows, column] + 0.0
+    times: Floats = table.numbers[rows, column] + 0.0
     for row in rows[~(np.isfinite(times) & (times >= 0))][:1]:
         cell = table.cells(column)[row]
         fault = f"the time {quoted(cell)} is not a number" if cell else "the time is missing"

@@ -23,6 +23,7 @@ IDENTIFIER_NAME = re.compile(
     r"|(sample|patient|subject|participant|individual|donor|specimen|case|row|record)s?"
     r"([ _.-]?(id|name|no\.?|nr|num|number|index|code|barcode))?"
 )
+GENE_NAME = re.compile(r"(gene|probe|probeset|feature|entrez|symbol)s?([ _.]?(id|name|symbol))?")
 _ENOUGH_ROWS = 10  # with fewer, a gene's counts may look like row numbers by chance
 
 
@@ -55,7 +56,7 @@ def find_identifiers(table: Table, given: str | None, taken: Collection[int]) ->
         column
         for column, name in enumerate(names)
         if IDENTIFIER_NAME.fullmatch(name)
-        and (name or not table.transposed or column == 0)
+        and (name or column == 0)
         and _could_identify(table, column)
     ]
     by_value = _counting_columns(table.numbers, whole)
@@ -78,6 +79,16 @@ def find_identifiers(table: Table, given: str | None, taken: Collection[int]) ->
             bool(_INDEX_NAME.fullmatch(names[one.column])),
         ),
     )
+
+
+def shared_identifier(table: Table, labels: Table) -> str | None:
+    """The name of a column in both tables that has a different whole number for each sample."""
+    for name in filter(None, labels.names[:100]) if labels.has_header else ():
+        for column in table.matches(name):
+            numbers = table.numbers[:, column]
+            if (numbers == np.floor(numbers)).all() and _all_differ(numbers):
+                return name
+    return None
 
 
 def names_a_patient(table: Table, column: int) -> bool:
@@ -116,15 +127,19 @@ def _counting_columns(numbers: Floats, whole: Ints) -> list[int]:
     shuffled = [c for c in whole[spans == n_rows - 1].tolist() if _all_differ(numbers[:, c])]
     if n_rows >= _ENOUGH_ROWS and len(shuffled) <= 3:
         return shuffled
-    return [c for c in shuffled[:1] if c == 0 and (np.diff(numbers[:, 0]) == 1).all()]
+    return [c for c in shuffled if (c == 0 or n_rows >= 6) and (np.diff(numbers[:, c]) == 1).all()]
 
 
 def _leading_serial_numbers(numbers: Floats, whole: Ints) -> list[int]:
-    """A first column of different whole numbers that rise, or that stand before measurements."""
-    if len(numbers) < _ENOUGH_ROWS or 0 not in whole[:1] or not _all_differ(numbers[:, 0]):
-        return []
+    """Different whole numbers in the first columns that rise, or that precede measurements."""
     stands_out = len(whole) <= 0.1 * numbers.shape[1]
-    return [0] if stands_out or (np.diff(numbers[:, 0]) > 0).all() else []
+    return [
+        column
+        for column in whole[whole < 3].tolist()
+        if len(numbers) >= _ENOUGH_ROWS
+        and _all_differ(numbers[:, column])
+        and ((column == 0 and stands_out) or (np.diff(numbers[:, column]) > 0).all())
+    ]
 
 
 def _distinct_text(table: Table, taken: Collection[int], anywhere: bool) -> list[int]:

@@ -124,7 +124,7 @@ class DataSource(FileKeys):
             return None
         keys: dict[str, Any] = {key: getattr(self, key) for key in FileKeys.model_fields}
         if self.test.path and Path(self.test.path).suffix != Path(self.path or "").suffix:
-            keys.update(sheet=None, samples=None)
+            keys["sheet"] = None
         return FileKeys(**keys | self.test.model_dump(exclude_none=True))
 
     @model_validator(mode="after")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from metafs_cli.core.errors import InputError
 from metafs_cli.data.readers.grid import parse_records
-from metafs_cli.data.readers.text import CELL_BREAK, read_lines, split_records
+from metafs_cli.data.readers.text import CELL_BREAK, Record, read_lines
 from metafs_cli.data.source import FileKeys
 from metafs_cli.data.table import Table
 
@@ -24,11 +24,11 @@ def read_arff(path: Path, keys: FileKeys) -> Table:
         raise InputError(f"{path} is not ARFF: it needs @attribute lines and then @data.")
     names = [_unquoted(found[1]) for found in attributes]
     kinds = [found[2] for found in attributes]
-    lines[start:] = [
-        _dense(f"{path}: row {number}", line, kinds)
+    rows = (
+        Record(number, _dense(f"{path}: row {number}", line, kinds))
         for number, line in enumerate(lines[start:], start + 1)
-    ]
-    table = parse_records(str(path), names, split_records(str(path), lines, CELL_BREAK, start))
+    )
+    table = parse_records(str(path), names, [row for row in rows if not row.is_blank])
     return replace(table, target=names[-1] if kinds[-1].startswith("{") else None)
 
 
@@ -47,7 +47,7 @@ def _dense(where: str, line: str, kinds: list[str]) -> str:
         parts = re.split(f"({_QUOTED})", line) if "'" in line or '"' in line else [line]
         separator = "," if "," in line else "\t"
         parts[::2] = [part.partition("%")[0].replace(separator, CELL_BREAK) for part in parts[::2]]
-        parts[1::2] = [_unquoted(part).replace('"', "'") for part in parts[1::2]]
+        parts[1::2] = map(_unquoted, parts[1::2])
         return "".join(parts).rstrip(CELL_BREAK)
     # A value that a sparse row omits is 0, or a nominal attribute's first level.
     cells = [_first_level(kind) if kind[0] == "{" else "0" for kind in kinds]

@@ -7,12 +7,13 @@ its numbers are correctly rounded, so every spelling of a value gives the same b
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from metafs_cli.core.arrays import Floats
+from metafs_cli.core.arrays import Floats, Mask
 from metafs_cli.core.errors import InputError
+from metafs_cli.core.text import count
 from metafs_cli.data.cells import MISSING, is_number, number_pattern
 from metafs_cli.data.limits import check_grid
 from metafs_cli.data.readers.text import CELL_BREAK, Record
@@ -24,9 +25,9 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 Item = TypeVar("Item")
 
 
-def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
-    """About `count` items, from start to end."""
-    return items[:: max(1, len(items) // count)]
+def spread(items: Sequence[Item], number: int) -> Sequence[Item]:
+    """About that `number` of items, from start to end."""
+    return items[:: max(1, len(items) // number)]
 
 
 def parse_records(
@@ -38,8 +39,8 @@ def parse_records(
     for record in records:
         if record.width != width:
             raise InputError(
-                f"{origin}: row {record.line} has {record.width:,} cells where {width:,} are "
-                f"expected; it starts with {quoted(record.cells(1)[0])}. Look for a missing or "
+                f"{origin}: row {record.line} has {count(record.width, 'cell')} instead of "
+                f"{width:,}; it starts with {quoted(record.cells(1)[0])}. Look for a missing or "
                 "extra separator, or remove the row if it is not data."
             )
     mark = _decimal_mark(origin, records, semicolons)
@@ -61,14 +62,12 @@ def _parse_block(block: list[str], mark: str, out: Floats, first_row: int) -> Te
 
     text = CELL_BREAK.join(block).replace("\N{MINUS SIGN}", "-")
     cells = pc.split_pattern(pa.array([text], pa.large_string()), CELL_BREAK).flatten()
-    cells = pc.utf8_trim_whitespace(cells)
-    is_numeric = pc.match_substring_regex(cells, number_pattern(mark))
-    numeric = cells.filter(is_numeric)
-    if mark != ".":
-        numeric = pc.replace_substring(numeric, mark, ".")
-    has_number = is_numeric.to_numpy(zero_copy_only=False).reshape(out.shape)
+    if not text.isascii() or " " in text or "\t" in text:
+        cells = pc.utf8_trim_whitespace(cells)
+    has_number, values = _numbers(cells, mark)
+    has_number = has_number.reshape(out.shape)
     out[:] = np.nan
-    out[has_number] = numeric.cast(pa.float64()).to_numpy()
+    out[has_number] = values
 
     # The first column often holds names, whose spelling matters even if they look like numbers.
     has_number[:, 0] &= mark != "."
@@ -77,6 +76,36 @@ def _parse_block(block: list[str], mark: str, out: Floats, first_row: int) -> Te
     is_text = pc.invert(pc.is_in(others, pa.array(list(MISSING), pa.large_string())))
     rows, columns = np.divmod(places[is_text.to_numpy(zero_copy_only=False)], out.shape[1])
     return Texts(rows + first_row, columns, others.filter(is_text).to_pylist())
+
+
+def _numbers(cells: Any, mark: str) -> tuple[Mask, Floats]:
+    """Which of an Arrow array's cells are numbers, and their values."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def matching(some: Any) -> Any:
+        return pc.match_substring_regex(some, number_pattern(mark)).to_numpy(zero_copy_only=False)
+
+    def parsed(is_number: Mask) -> tuple[Mask, Floats]:
+        chosen = cells.filter(is_number)
+        if mark != ".":
+            chosen = pc.replace_substring(chosen, mark, ".")
+        return is_number, chosen.cast(pa.float64()).to_numpy()
+
+    _, offsets, content = cells.buffers()
+    if mark != "." or not content:
+        return parsed(matching(cells))
+    # The pattern costs more than the parsing, so trust cells that start and end as numbers do.
+    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1)
+    codes = np.frombuffer(content, np.uint8)
+    first, last = codes.take(bounds[:-1], mode="clip"), codes.take(bounds[1:] - 1, mode="clip")
+    likely = (np.diff(bounds) > 0) & (first <= ord("9")) & (last >= ord("0")) & (last <= ord("9"))
+    doubtful = np.flatnonzero(~likely)
+    likely[doubtful] = matching(cells.take(doubtful))
+    try:
+        return parsed(likely)
+    except pa.ArrowInvalid:  # such as the probe 1007_s_1, or a date
+        return parsed(matching(cells))
 
 
 def _decimal_mark(origin: str, records: list[Record], semicolons: bool) -> str:

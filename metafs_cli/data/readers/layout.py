@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 from metafs_cli.core.errors import InputError
-from metafs_cli.data.cells import fold, is_missing, is_number, label_key
+from metafs_cli.data.cells import fold, is_missing, is_number, to_number
 from metafs_cli.data.limits import check_grid
 from metafs_cli.data.readers.grid import parse_records, spread
 from metafs_cli.data.readers.text import CELL_BREAK, Record
-from metafs_cli.data.roles import IDENTIFIER_NAME, OUTCOME_NAME
+from metafs_cli.data.roles import GENE_NAME, IDENTIFIER_NAME, OUTCOME_NAME
 from metafs_cli.data.source import FileKeys
 from metafs_cli.data.table import Table, default_names
 
@@ -29,12 +29,16 @@ def find_table(
     check_grid(origin, len(records), width)
     start = _after_title(records, width)
     has_header = _is_header(records[start], records[start + 1 :], width, keys)
+    if not has_header and start and _filled(records[start - 1]) == width - 1:
+        # Above row names and one column, the header has a single cell, as a title does.
+        has_header = _is_header(records[start - 1], records[start:], width, keys)
+        start -= has_header
     if has_header:
         names = _header_names(origin, records[start], records[start + 1 :], width)
     else:
         # Without a header, a sparse first row is a sample with missing values and not a title.
         start = next(i for i, r in enumerate(records) if i == start or _could_be_data(r, width))
-        names = default_names(width)
+        names = default_names(width - _ends_empty(records[start:]))
     notes = (f"Rows above row {records[start].line} were skipped as a title.",) if start else ()
     del records[: start + has_header]
     named = max((column + 1 for column, name in enumerate(names) if name), default=0)
@@ -48,7 +52,8 @@ def _filled(record: Record) -> int:
 
 
 def _could_be_data(record: Record, width: int) -> bool:
-    return record.width == width and (_filled(record) > 1 or is_number(record.cells(1)[0]))
+    row = _edges(record)
+    return record.width == width and (_filled(record) > 1 or is_number(row[0]) or bool(row[-1]))
 
 
 def _after_title(records: list[Record], width: int) -> int:
@@ -64,45 +69,47 @@ def _after_title(records: list[Record], width: int) -> int:
 
 def _is_header(first: Record, body: list[Record], width: int, keys: FileKeys) -> bool:
     """When in doubt the row is data: a name among numbers is then reported, not lost."""
-    if first.width == width - 1 and not any(map(is_number, first.cells(_EDGE))):
-        return True
     row = _edges(first)
-    below = [_edges(record) for record in spread(body, 20) if record.width == width]
-    shift = int(first.width == width - 1 and width <= 2 * _EDGE)
-    given = {fold(name) for name in [*keys.outcome_columns, keys.id, keys.group] if name}
     numbers = [cell for cell in row if is_number(cell)]
-    words = over_numbers = recurring = novel = 0
-    for index, cell in enumerate(row, shift):
-        column = [cells[index] for cells in below if index < len(cells)]
-        column = [label_key(other) for other in column if not is_missing(other)]
-        if is_number(cell) or is_missing(cell):
-            continue
-        words += 1
-        name = fold(cell)
-        if name in column:
-            recurring += 1
-        elif name in given or OUTCOME_NAME.fullmatch(name) or IDENTIFIER_NAME.fullmatch(name):
-            return True
-        elif 2 * sum(map(is_number, column)) > len(column):
-            over_numbers += 1
-        elif len(set(column)) < len(column) and not _appears_in(body, cell):
-            novel += 1
-    if over_numbers >= max(1, len(numbers)):
+    could_be_names = len(set(numbers)) == len(numbers) and all(map(_WHOLE.fullmatch, numbers))
+    if first.width == width - 1 and could_be_names:
+        return True
+    below = [_edges(record) for record in spread(body, 20) if record.width == width]
+    words = Counter(
+        _kind_of_word(cell, [cells[index] for cells in below if index < len(cells)], body, keys)
+        for index, cell in enumerate(row)
+        if not is_number(cell) and not is_missing(cell)
+    )
+    if words["column name"] or words["above numbers"] >= max(1, len(numbers)):
         return True
     if not numbers:
-        return words > 0 and not recurring and (novel > 0 or not _appears_in(body, row[-1]))
-    if len(set(numbers)) < len(numbers) or not all(map(_WHOLE.fullmatch, numbers)):
+        return bool(words["above labels"] or not words["label"])
+    if not could_be_names:
         return False
-    # Different whole numbers may be gene identifiers, or the column numbers that pandas writes.
-    values = [cell for cells in below for cell in cells if is_number(cell)]
-    over_fractions = 2 * sum(not _WHOLE.fullmatch(cell) for cell in values) > len(values)
-    counts_up = all(
-        label_key(b) == str(int(label_key(a)) + 1) if a.isdecimal() else False
-        for a, b in pairwise(numbers[: _EDGE // 2])
-    )
-    if over_numbers or novel or shift:
+    # Different whole numbers may be identifiers, or the column numbers that pandas writes.
+    if words["above numbers"] or words["above labels"] or not row[0]:
         return True
-    return not recurring and (over_fractions or (counts_up and len(numbers) > 3))
+    values = [cell for cells in below for cell in cells if is_number(cell)]
+    above_fractions = 2 * sum(not _WHOLE.fullmatch(cell) for cell in values) > len(values)
+    steps = {to_number(b) - to_number(a) for a, b in pairwise(numbers[: _EDGE // 2])}
+    return not words["label"] and (above_fractions or (steps == {1} and len(numbers) > 3))
+
+
+def _kind_of_word(word: str, column: list[str], body: list[Record], keys: FileKeys) -> str:
+    """What a word in the first row is, judging by some of the cells below it."""
+    name = fold(word)
+    column = [fold(cell) for cell in column if not is_missing(cell)]
+    if name in column:
+        return "label"
+    given = [fold(key) for key in [*keys.outcome_columns, keys.id, keys.group] if key]
+    if name in given or any(p.fullmatch(name) for p in (OUTCOME_NAME, IDENTIFIER_NAME, GENE_NAME)):
+        return "column name"
+    if 2 * sum(map(is_number, column)) > len(column):
+        return "above numbers"
+    if len(set(column)) == len(column):
+        return "unknown"
+    recurs = any(word in record.text and word in _edges(record) for record in body)
+    return "label" if recurs else "above labels"
 
 
 def _edges(record: Record) -> list[str]:
@@ -113,17 +120,14 @@ def _edges(record: Record) -> list[str]:
     return record.cells(_EDGE) + [cell.strip() for cell in last]
 
 
-def _appears_in(records: list[Record], cell: str) -> bool:
-    return any(cell in record.text and cell in _edges(record) for record in records)
+def _ends_empty(records: list[Record]) -> bool:
+    return all(record.text.rstrip(" ").endswith(CELL_BREAK) for record in records)
 
 
 def _header_names(origin: str, header: Record, body: list[Record], width: int) -> list[str]:
-    names = [" ".join(cell.split()) for cell in header.cells()]
+    names = header.cells()
     names[0] = names[0].removeprefix("# ")
-    only_trailing = names[-1] and all(
-        record.text.rstrip(" ").endswith(CELL_BREAK) for record in body
-    )
-    if len(names) != width - 1 or only_trailing:
+    if len(names) != width - 1 or (names[-1] and _ends_empty(body)):
         return names
     # R writes no name above its row names.
     row_names = [record.cells(1)[0] for record in body]

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -63,24 +64,19 @@ def read_lines(path: Path) -> list[str]:
     return io.IncrementalNewlineDecoder(None, translate=True).decode(content, True).split("\n")
 
 
-def split_records(
-    origin: str, lines: list[str], separator: str, start: int = 0, **dialect: str
-) -> list[Record]:
-    """The records from line `start` on, without blank ones. Empties `lines` to save memory."""
+def split_records(origin: str, lines: list[str], separator: str) -> list[Record]:
+    """The records that are not blank. Empties `lines` to save memory."""
     numbered = enumerate(_drained(lines), 1)
-    quote = dialect.get("quotechar", '"')
+    padding = re.compile(f'(?<=") +(?={re.escape(separator)}|$)')
     records = []
     for number, line in numbered:
-        if number <= start:
-            continue
         if separator == " ":
             line = " ".join(line.split())
-        if quote in line:
+        if '"' in line:
+            line = padding.sub("", line) if '" ' in line else line
             # A quoted cell may run over several lines, which the reader then takes.
             source = (text + "\n" for text in chain([line], (text for _, text in numbered)))
-            reader = csv.reader(
-                source, delimiter=separator, skipinitialspace=True, strict=True, **dialect
-            )
+            reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
             try:
                 record = Record(number, CELL_BREAK.join(next(reader)))
             except csv.Error:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from metafs_cli.core.errors import InputError
+from metafs_cli.data.outcome_columns import has_outcome
 from metafs_cli.data.readers.frames import frame_table
 from metafs_cli.data.readers.text import read_bytes, readable_as
 from metafs_cli.data.readers.workbook import choose_sheet
@@ -79,16 +80,21 @@ def _arrange(path: Path, frames: dict[str, Any], keys: FileKeys) -> Table:
     main = frames.pop(name)
     notes = (f"Read '{name}'; `sheet` chooses among {listed(matrices)}.",) * (len(matrices) > 1)
 
-    n_samples = _sample_count(main.shape, frames, keys)
-    in_columns = n_samples is not None and n_samples != len(main)
+    table = frame_table(str(path), main)
+    n_samples = _sample_count(
+        main.shape, frames, "rows" if has_outcome(table, keys) else keys.samples
+    )
     if n_samples is None:
-        return replace(frame_table(str(path), main), notes=notes)
-    for frame in frames.values():
-        if frame.shape == (main.shape[not in_columns], 1) and _holds_names(frame):
-            if len(frame) != n_samples:
-                main = main.set_axis(frame.iloc[:, 0].tolist(), axis=int(not in_columns))
+        return replace(table, notes=notes)
+    gene_axis = int(n_samples == len(main))
+    n_genes = main.shape[gene_axis]
+    named = [
+        frame for frame in frames.values() if frame.shape == (n_genes, 1) and _holds_names(frame)
+    ]
+    if named and n_genes != n_samples:
+        table = frame_table(str(path), main.set_axis(named[0].iloc[:, 0].tolist(), axis=gene_axis))
     labels = _labels(str(path), [frame for frame in frames.values() if len(frame) == n_samples])
-    return replace(frame_table(str(path), main), labels=labels, notes=notes)
+    return replace(table, labels=labels, notes=notes)
 
 
 def _holds_names(frame: Any) -> bool:
@@ -96,14 +102,16 @@ def _holds_names(frame: Any) -> bool:
     return bool(column.dtype.kind == "O" and 2 * column.nunique() > len(column))
 
 
-def _sample_count(shape: tuple[int, int], frames: dict[str, Any], keys: FileKeys) -> int | None:
+def _sample_count(
+    shape: tuple[int, int], frames: dict[str, Any], samples: str | None
+) -> int | None:
     """The length of the side that has labels, if either has."""
     described = {
         len(frame)
         for frame in frames.values()
         if frame.shape[1] < shape[1] and not (frame.shape[1] == 1 and _holds_names(frame))
     }
-    sides = {None: shape, "rows": shape[:1], "columns": shape[1:]}[keys.samples]
+    sides = {None: shape, "rows": shape[:1], "columns": shape[1:]}[samples]
     return min(described.intersection(sides), default=None)
 
 
