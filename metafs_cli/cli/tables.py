@@ -10,7 +10,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 
 from metafs_cli.cli.console import results
-from metafs_cli.stats.layout import GAP, Box, Layout, Panel
+from metafs_cli.stats.layout import GAP, Box, Layout, Panel, one_line
 from metafs_cli.stats.table import Table
 
 _BOLD = Style(bold=True)
@@ -22,7 +22,7 @@ def show_table(table: Table) -> None:
     """A table without rows is passed over."""
     if not table.rows:
         return
-    layout = Layout(results.width, cell_len)
+    layout = Layout(results.width, cell_len, _showable)
     segments = [Segment.line(), *_lines(layout.wrap(table.title, layout.width), _BOLD)]
     for number, panel in enumerate(layout.panels(table)):
         segments += [Segment.line()] if number else []
@@ -33,13 +33,17 @@ def show_table(table: Table) -> None:
 
 
 def show_sentences(sentences: Iterable[str], style: Style | None = None) -> None:
-    layout = Layout(results.width, cell_len)
+    layout = Layout(results.width, cell_len, _showable)
     lines = [line for sentence in sentences for line in layout.wrap(sentence, layout.width)]
     results.print(Segments(_lines(lines, style)), end="", crop=False)
 
 
 def show_json(content: object) -> None:
     sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+
+def _showable(text: str) -> str:
+    return one_line(text).encode(results.encoding, "backslashreplace").decode(results.encoding)
 
 
 def _lines(lines: Iterable[str], style: Style | None) -> Iterator[Segment]:

@@ -11,7 +11,7 @@ from metafs_cli.stats.layout import Box, Layout, Panel, one_line
 from metafs_cli.stats.table import Table
 
 # A text block of 345 by 550 points, in digits and lines of \footnotesize, with some to spare.
-_WIDTH = 74
+_WIDTH = 80
 _HEIGHT = 50
 _RULES = 3
 
@@ -39,7 +39,8 @@ _GREEK = re.compile("[\u03b1-\u03be\u03c0\u03c1\u03c3-\u03c9]")
 def as_latex(table: Table) -> bytes:
     """A table too long for a page continues on the next ones, under the same number."""
     layout = Layout(_WIDTH, _width, _printable)
-    notes = [line for note in table.notes for line in layout.wrap(note, _WIDTH)]
+    # Wrapping puts a space into any name too long for a line, where LaTeX can then break it.
+    notes = [line for note in table.notes for line in layout.wrap(note, _WIDTH - 8)]
     room = max(_HEIGHT // 2, _HEIGHT - len(notes))
     pages: list[list[str]] = [[]]
     used = 0
@@ -138,9 +139,10 @@ def _character(char: str) -> str:
     if _GREEK.match(char):
         name = unicodedata.name(char).split()[-1].lower().replace("lamda", "lambda")
         return f"$\\{name}$"
-    letter, *marks = unicodedata.normalize("NFD", char)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", char)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
     return char
 
 
@@ -155,4 +157,4 @@ def _character_width(char: str) -> float:
         return 2.0 if char == "W" else 1.8
     if char.isupper() or char in "w&%#<>+=@" or not char.isascii():
         return 1.55
-    return 0.65 if char in " .,:;il" else 1.1
+    return 1.15 if char.isdigit() else 0.7 if char in " .,:;-_fijlrst" else 1.05

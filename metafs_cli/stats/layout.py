@@ -105,7 +105,7 @@ class Layout:
         widest = max(map(self.measure, texts), default=0)
         longest_word = max(map(self.measure, heading.split()), default=1)
         least = widest if column.numeric else min(widest, _NARROWEST_TEXT)
-        least = max(least, min(longest_word, _NARROWEST_HEADING))
+        least = max(least, min(max(longest_word, self.measure(heading) // 2), _NARROWEST_HEADING))
         return _Span(least, widest, self.measure(heading))
 
     def _split(self, widths: list[int]) -> list[list[int]]:

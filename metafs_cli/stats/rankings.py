@@ -37,8 +37,8 @@ def rank_runs(
     scores: Scores, dataset: str, measure: Measure, alpha: float, *, independent: bool
 ) -> Ranking:
     grid = scores.grids[measure.name][dataset]
-    present = ~np.isnan(grid).all(1)
-    labels = [label for label, kept in zip(scores.optimizers, present, strict=True) if kept]
+    present = np.flatnonzero(~np.isnan(grid).all(1))
+    labels = [scores.optimizers[place] for place in present]
     missing = np.isnan(grid[present])
     blocks = grid[present][:, ~missing.any(0)].T
     incomplete = int((missing.any(0) & ~missing.all(0)).sum())

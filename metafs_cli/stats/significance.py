@@ -62,7 +62,7 @@ def _rank_sum_cdf(ranks: tuple[int, ...]) -> Floats:
     ways[0] = 1
     for rank in ranks:
         ways[rank:] = ways[rank:] + ways[:-rank]
-    return ways.cumsum() / 2.0 ** len(ranks)
+    return np.cumsum(ways / ways.sum())
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

@@ -18,7 +18,7 @@ def open_path(path: Path, options: Options) -> Mapping[str, Analysis]:
     if path.name == "results.csv" and (path.parent / MANIFEST).is_file():
         # Its runs are not independent, and only the folder holds what corrects for that.
         return open_analyses([path.parent], options)
-    from metafs_cli.stats.long_form import read_long_form
+    from metafs_cli.stats.long_form import read_long_form  # The data readers are slow to import.
 
     return {path.name: Analysis(path, read_long_form(path, options.measures), options)}
 

@@ -1,6 +1,7 @@
 """Made-up experiments, with real splits and consistent scores, for tests and benchmarks."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import msgspec
@@ -90,6 +91,14 @@ def write(folder, datasets, methods, **settings):
     return stored
 
 
+@cache
+def _class_scores(confusion):
+    return {
+        f"heldout_{m}": float(class_score(m, np.array(confusion)))
+        for m in METRICS["classification"]
+    }
+
+
 def _entry(trial):
     file = f"trials/{trial.key}.json"
     return records.TrialEntry(trial.dataset, trial.optimizer, trial.run, trial.key, file)
@@ -162,7 +171,7 @@ class _Cohort:
         if method.name != "all":
             size = random.integers(method.genes * 3 // 4, method.genes + 1)
             genes = np.union1d(random.choice(data.genes, size, replace=False), [0])
-        search = float(np.clip(0.8 + 0.04 * method.skill + random.normal(0, 0.02), 0, 1))
+        search = min(1.0, 0.8 + 0.04 * method.skill + random.normal(0, 0.02))
         fitness = 0.99 * (1 - search) + 0.01 * len(genes) / data.genes
         folds = np.arange(len(self.codes)) % 4
         folds[[] if data.external else rows] = -1
@@ -199,7 +208,9 @@ class _Cohort:
 
     def _noise(self, method, rows):
         shape = (len(self.strata), len(self.data.sizes))
-        habit = self.habits.setdefault(method, self.random.normal(size=shape))
+        if method not in self.habits:
+            self.habits[method] = self.random.normal(size=shape)
+        habit = self.habits[method]
         noise = method.habit**0.5 * habit + (1 - method.habit) ** 0.5 * self.random.normal(
             size=shape
         )
@@ -210,7 +221,7 @@ class _Cohort:
             return {}
         n_classes, actual = len(self.data.sizes), self.codes[rows]
         if self.predict:
-            search_rows = np.setdiff1d(np.arange(len(self.codes)), rows)
+            search_rows = np.delete(np.arange(len(self.codes)), rows)
             predicted = self.predict(method, self.codes, search_rows, rows)
         else:
             votes = self._noise(method, rows) + method.skill * np.eye(n_classes)[actual]
@@ -218,7 +229,7 @@ class _Cohort:
         confusion = confusion_matrix(actual, predicted, n_classes)
         return {
             "heldout_predictions": [self.record.classes[code] for code in predicted],
-            **{f"heldout_{m}": float(class_score(m, confusion)) for m in METRICS["classification"]},
+            **_class_scores(tuple(map(tuple, confusion.tolist()))),
         }
 
     def _survival(self, method, rows):

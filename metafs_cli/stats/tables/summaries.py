@@ -20,30 +20,27 @@ from metafs_cli.stats.table import (
 )
 from metafs_cli.stats.tables import notes
 
-_SPREAD = ("best", "mean", "worst", "sd")
-
 
 def _amount(value: float) -> str:
     return f"{value:.{0 if value.is_integer() else 1}f}"
 
 
 class Quantity(NamedTuple):
-    """A column of results, and how its table describes it."""
+    """How a column of results is described."""
 
-    measure: Measure
     title: str
-    statistics: Sequence[str] = _SPREAD
+    statistics: Sequence[str] = ("best", "mean", "worst", "sd")
     style: Style = precise
 
 
 _QUANTITIES = {
-    "search_score": ("Search score",),
-    "heldout_score": ("Held-out score of single runs",),
-    "fitness": ("Fitness",),
-    "log_likelihood": ("Log partial likelihood on the search rows",),
-    "n_selected": ("Genes selected", ("min", "mean", "max"), _amount),
-    "seconds": ("Search time in seconds", ("mean",), brief),
-    "evaluations": ("Subsets evaluated", ("mean",), _amount),
+    "search_score": Quantity("Search score"),
+    "heldout_score": Quantity("Held-out score of single runs"),
+    "fitness": Quantity("Fitness"),
+    "log_likelihood": Quantity("Log partial likelihood on the search rows"),
+    "n_selected": Quantity("Genes selected", ("min", "mean", "max"), _amount),
+    "seconds": Quantity("Search time in seconds", ("mean",), brief),
+    "evaluations": Quantity("Subsets evaluated", ("mean",), _amount),
 }
 
 
@@ -56,8 +53,7 @@ def optimizer_columns(analysis: Analysis, *labels: str) -> list[Column]:
 def summaries(analysis: Analysis) -> Iterator[Table]:
     """Paper A's Tables 3, 5, 7 and 8, and paper B's Tables 2 to 5."""
     taken: set[str] = set()
-    for quantity in _quantities(analysis):
-        measure = quantity.measure
+    for measure, quantity in _quantities(analysis):
         name = measure.name
         if name not in OWN_COLUMNS:
             name = "summary_" + re.sub(r"[^a-z0-9]+", "_", name.lower())[:60]
@@ -68,7 +64,9 @@ def summaries(analysis: Analysis) -> Iterator[Table]:
             [
                 Cell(dataset, _subject(analysis, dataset, measure)),
                 *[text(statistic)] * stacked,
-                *_line(quantity, statistic, _statistics(analysis, measure, dataset, statistic)),
+                *_line(
+                    measure, quantity, statistic, _statistics(analysis, measure, dataset, statistic)
+                ),
             ]
             for dataset in analysis.measured(measure)
             for statistic in quantity.statistics
@@ -92,8 +90,7 @@ def means_over_datasets(analysis: Analysis) -> Table:
     """The numbers behind paper B's Figures 2 to 7."""
     rows, remarks = [], []
     for metric in analysis.scores.families:
-        for quantity in _quantities(analysis):
-            measure = quantity.measure
+        for measure, quantity in _quantities(analysis):
             _, datasets = analysis.scores.complete_blocks(measure.name, metric)
             if len(datasets) < 2:
                 continue
@@ -101,7 +98,9 @@ def means_over_datasets(analysis: Analysis) -> Table:
             head = [text(notes.family_name(metric)), Cell(measure.name, measure.title)]
             for statistic in quantity.statistics:
                 each = [_statistics(analysis, measure, name, statistic) for name in datasets]
-                rows.append([*head, text(statistic), *_line(quantity, statistic, _means(each))])
+                rows.append(
+                    [*head, text(statistic), *_line(measure, quantity, statistic, _means(each))]
+                )
             if measure.name == "n_selected" and isinstance(analysis, ExperimentAnalysis):
                 shares = _means([_shares(analysis, name) for name in datasets])
                 rows.append(
@@ -118,11 +117,11 @@ def means_over_datasets(analysis: Analysis) -> Table:
     )
 
 
-def _quantities(analysis: Analysis) -> list[Quantity]:
+def _quantities(analysis: Analysis) -> list[tuple[Measure, Quantity]]:
     """An experiment's usual ones, and those that are tested."""
     usual = list(_QUANTITIES) if isinstance(analysis, ExperimentAnalysis) else []
     return [
-        Quantity(analysis.measure(name), *_QUANTITIES.get(name, (name,)))
+        (analysis.measure(name), _QUANTITIES.get(name, Quantity(name)))
         for name in notes.unique([*usual, *(measure.name for measure in analysis.measures)])
     ]
 
@@ -138,10 +137,10 @@ def _statistics(
     return [getattr(summary, field) if summary else None for summary in found]
 
 
-def _line(quantity: Quantity, statistic: str, values: list[float | None]) -> list[Cell]:
-    return best_in_bold(
-        values, quantity.style, minimize=statistic == "sd" or quantity.measure.minimize
-    )
+def _line(
+    measure: Measure, quantity: Quantity, statistic: str, values: list[float | None]
+) -> list[Cell]:
+    return best_in_bold(values, quantity.style, minimize=statistic == "sd" or measure.minimize)
 
 
 def _means(by_dataset: list[list[float | None]]) -> list[float | None]:

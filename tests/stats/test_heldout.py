@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from lifelines.utils import concordance_index
+from scipy import stats
+from sklearn import metrics
+
+from metafs_cli.stats.analysis import ExperimentAnalysis
+from metafs_cli.stats.tables import notes
+from tests.stats.synthetic import Data, Method, experiment
+
+
+def analysed(data, *methods, **settings):
+    return ExperimentAnalysis(experiment([data], methods, **settings))
+
+
+@pytest.mark.parametrize(
+    ("metric", "oracle"),
+    [("balanced_accuracy", metrics.balanced_accuracy_score), ("mcc", metrics.matthews_corrcoef)],
+)
+def test_predictions_are_pooled_over_each_repeat(metric, oracle):
+    analysis = analysed(Data(metric=metric, sizes=(20, 9, 3)), Method("x", 1))
+    trials, labels = analysis.trials["lung", "x"], analysis.records["lung"].cohort.labels
+    repeats = [
+        oracle(
+            [labels[row] for trial in repeat for row in trial.heldout_rows],
+            [label for trial in repeat for label in trial.heldout_predictions],
+        )
+        for repeat in (trials[:5], trials[5:])
+    ]
+    assert analysis.estimates["lung", "x"].score == pytest.approx(np.mean(repeats))
+
+
+def test_pairs_are_pooled_and_folds_without_events_are_counted():
+    analysis = analysed(Data(metric="c_index", sizes=(37, 3)), Method("x", 1), runs=5)
+    trials = analysis.trials["lung", "x"]
+    concordant, comparable = np.sum([trial.heldout_pairs for trial in trials], axis=0)
+    estimate = analysis.estimates["lung", "x"]
+    assert estimate.score == pytest.approx(concordant / comparable)
+    assert estimate.unscored == sum(trial.heldout_score is None for trial in trials) >= 2
+    assert "could not be scored" in " ".join(notes.coverage_notes(analysis))
+
+
+def test_bootstrap_samples_score_as_the_repeated_rows_would():
+    analysis = analysed(Data(metric="c_index", external=True), Method("x", 1), runs=1)
+    pool, (trial,) = analysis.heldout["lung"].pool, analysis.trials["lung", "x"]
+    time, event = np.array(pool.cohort.time), np.array(pool.cohort.event)
+    for draws, found in zip(pool.draws[:5], pool.resampled([trial], "c_index"), strict=False):
+        rows = np.repeat(np.arange(len(time)), draws.astype(int))
+        risk = np.array(trial.heldout_predictions)[rows]
+        assert found == pytest.approx(concordance_index(time[rows], -risk, event[rows]))
+
+
+def test_corrected_p_is_nadeau_and_bengios():
+    analysis = analysed(Data(), Method("x", 1), Method("y"))
+    x, y = (analysis.scores.values("heldout_score", "lung", label) for label in "xy")
+    t = stats.ttest_rel(x, y).statistic * np.sqrt(0.1 / (0.1 + 12 / 48))
+    found = analysis.comparisons("lung", analysis.headline)["y"]
+    assert found.p_corrected == pytest.approx(2 * stats.t.sf(abs(t), 9))
+
+
+def test_interval_is_corrected_for_shared_rows():
+    mistakes = iter([10, 16, 20, 24, 30])
+
+    def uneven(method, codes, search, heldout):
+        return codes[heldout] ^ (np.arange(len(heldout)) < next(mistakes))
+
+    analysis = analysed(Data(sizes=(100, 100)), Method("x"), runs=5, predict=uneven)
+    scores = analysis.scores.values("heldout_score", "lung", "x")
+    margin = stats.t.ppf(0.975, 4) * stats.tstd(scores) * np.sqrt(1 / 5 + 1 / 4)
+    estimate = analysis.estimates["lung", "x"]
+    assert (estimate.low, estimate.high) == pytest.approx(
+        scores.mean() + np.array([-1, 1]) * margin
+    )
+
+
+@pytest.mark.parametrize("external", [False, True])
+@pytest.mark.parametrize("rows_per_patient", [1, 3])
+def test_a_perfect_score_is_only_as_sure_as_its_patients_allow(external, rows_per_patient):
+    data = Data(sizes=(10, 10), external=external, rows_per_patient=rows_per_patient)
+    estimate = analysed(data, Method("x", 99), runs=30).estimates["lung", "x"]
+    low, _ = stats.binomtest(20, 20).proportion_ci(method="wilson")
+    assert (estimate.low, estimate.score, estimate.high) == pytest.approx((low, 1, 1))
+    assert (estimate.patients, estimate.better_than_chance) == (20, True)
+
+
+@pytest.mark.parametrize(("metric", "chance"), [("accuracy", 0.9), ("balanced_accuracy", 0.5)])
+def test_naming_the_majority_is_no_better_than_chance(metric, chance):
+    def majority(method, codes, search, heldout):
+        return np.zeros(len(heldout), int)
+
+    analysis = analysed(Data(metric=metric, sizes=(180, 20)), Method("x"), predict=majority)
+    estimate = analysis.estimates["lung", "x"]
+    assert (estimate.score, estimate.chance) == pytest.approx((chance, chance))
+    assert not estimate.better_than_chance
+
+
+def test_an_unfinished_repeat_counts_by_its_rows():
+    stored = experiment([Data()], [Method("x", 1)])
+    analysis = ExperimentAnalysis(replace(stored, trials=stored.trials[:7]))
+    expected = np.mean([trial.heldout_score for trial in stored.trials[:7]])
+    assert analysis.estimates["lung", "x"].score == pytest.approx(expected)
+    assert "tested less often" in " ".join(notes.coverage_notes(analysis))
