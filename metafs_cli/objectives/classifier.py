@@ -31,7 +31,10 @@ class ClassifierScorer(Scorer):
         """The final model's classes for new samples; `values` has the subset's genes in rows."""
 
     def score(self, subset: Subset) -> float:
-        cells = np.bincount(self._row_starts + self.cross_validate(subset))
+        predictions = self.cross_validate(subset)
+        if self.problem.metric == "accuracy":  # Needs no confusion matrix.
+            return int(np.count_nonzero(predictions == self.codes)) / len(predictions)
+        cells = np.bincount(self._row_starts + predictions)
         return _score_cells(self.problem.metric, self.n_classes, cells.tobytes())
 
     def score_predictions(self, outcome: Outcome, predictions: Ints) -> float:

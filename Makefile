@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+PEERS ?= .venv-peers
+BIN := $(VENV)/bin
+
+.PHONY: run test lint smoke wheel-check bench
+
+run: $(VENV)/.installed ## Paper A's experiment, on the lung sets within reach
+	$(BIN)/metafs run configs/lung.yaml
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+smoke: $(VENV)/.installed ## Every step from data to report, in seconds
+	$(BIN)/metafs run configs/smoke.yaml --replace
+	$(BIN)/metafs compare results/smoke
+	$(BIN)/metafs stats results/smoke
+	$(BIN)/metafs report results/smoke
+
+wheel-check: ## The wheel works outside the checkout
+	PYTHON=$(PYTHON) bash .ci/check-wheel
+
+bench: $(VENV)/.installed-dev $(PEERS)/.installed ## Needs `metafs datasets fetch` and a quiet machine
+	$(BIN)/python benchmarks/matrix.py --peers $(PEERS)/bin/python
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[survset]'
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable '.[survset,cluster,dev]'
+	touch $@
+
+$(PEERS)/.installed:
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet niapy mealpy scikit-learn scikit-survival imbalanced-learn
+	touch $@
