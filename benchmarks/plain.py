@@ -1,0 +1,88 @@
+"""The fitness as a careful researcher writes it without metafs: a fit/predict loop over the folds.
+
+All that does not depend on the subset is prepared beforehand. It needs no metafs to run.
+"""
+
+import numpy as np
+from imblearn.over_sampling import SMOTE, RandomOverSampler
+from imblearn.under_sampling import RandomUnderSampler
+from sklearn import metrics
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from sksurv.linear_model import CoxnetSurvivalAnalysis
+from sksurv.util import Surv
+
+PENALTY = 2.0
+CLASSIFIERS = {
+    "knn": KNeighborsClassifier,
+    "tree": DecisionTreeClassifier,
+    "svm": SVC,
+    "forest": RandomForestClassifier,
+    "bayes": GaussianNB,
+    "logistic": LogisticRegression,
+}
+SAMPLERS = {
+    "over": RandomOverSampler,
+    "under": RandomUnderSampler,
+    "smote": lambda: SMOTE(k_neighbors=2),
+}
+METRICS = {
+    "accuracy": lambda actual, predicted: np.mean(actual == predicted),
+    "balanced_accuracy": metrics.balanced_accuracy_score,
+    "precision": lambda *labels: metrics.precision_score(*labels, average="macro"),
+    "recall": lambda *labels: metrics.recall_score(*labels, average="macro"),
+    "f1": lambda *labels: metrics.f1_score(*labels, average="macro"),
+    "mcc": metrics.matthews_corrcoef,
+}
+
+
+def classifier_score(values, codes, folds, model="knn", metric="accuracy", resample="none"):
+    """`values` has genes in rows, which is the quicker way to gather a subset."""
+    parts = []
+    for fold in np.unique(folds):
+        train, labels = values[:, folds != fold].T, codes[folds != fold]
+        if resample != "none":
+            train, labels = SAMPLERS[resample]().fit_resample(train, labels)
+        parts.append((train.T.copy(), labels, values[:, folds == fold].copy(), folds == fold))
+
+    def score(genes):
+        predicted = np.empty_like(codes)
+        for train, labels, test, rows in parts:
+            predicted[rows] = (
+                CLASSIFIERS[model]().fit(train[genes].T, labels).predict(test[genes].T)
+            )
+        return METRICS[metric](codes, predicted)
+
+    return score
+
+
+def coxnet(train, labels, test, ridge):
+    # Coxnet refuses a pure ridge, so it gets the nearest thing.
+    model = CoxnetSurvivalAnalysis(alphas=[ridge], l1_ratio=1e-9, copy_X=False)
+    return test @ model.fit(train, labels).coef_[:, 0]
+
+
+def cox_score(values, time, event, folds, fit_predict=coxnet):
+    parts = []
+    for fold in np.unique(folds):
+        train, test = folds != fold, folds == fold
+        when, died = time[test], event[test]
+        outlived = (when[:, None] < when) | ((when[:, None] == when) & ~died)
+        labels = Surv.from_arrays(event[train], time[train])
+        pairs = np.nonzero(died[:, None] & outlived)
+        parts.append((values[:, train].copy(), labels, values[:, test].copy(), pairs))
+
+    def score(genes):
+        credit = []
+        for train, labels, test, (earlier, later) in parts:
+            # The peers penalise the mean likelihood, where metafs penalises the total.
+            ridge = PENALTY * len(genes) / len(labels)
+            risks = fit_predict(train[genes].T, labels, test[genes].T, ridge)
+            credit.append(np.sign(risks[earlier] - risks[later]))
+        return (1 + np.concatenate(credit).mean()) / 2
+
+    return score

@@ -1,0 +1,207 @@
+"""Whole trials (20 x 100) beside the fastest peer that does the same job, on one core each.
+
+The peers get metafs's preprocessed search rows and folds, and the fitness of plain.py. Where no
+peer has the method, the plain loop scores an even sample of the very subsets that metafs scored.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import geometric_mean
+from typing import get_args
+
+from common import LUNG, SURVIVAL, print_table, seconds_per_call
+
+# isort: split
+import numpy as np
+from plain import classifier_score
+from simulated import simulated_entry
+
+from metafs_cli.core.metrics import METRICS
+from metafs_cli.core.subset import Subset
+from metafs_cli.experiment.load import build_experiment
+from metafs_cli.experiment.plan import make_plan
+from metafs_cli.optimizers.registry import OPTIMIZERS
+from metafs_cli.optimizers.transfer import TransferName
+from metafs_cli.runner.trial import TrialRunner
+
+PAPER_A = ["maoa", "aoa", "pso", "gwo", "mfo", "firefly", "woa"]
+PAPER_B = ["iao", "ao", "firefly", "ssa", "ga", "pso", "de", "mfo", "woa"]
+SHAPES = [(50, 1_500), (90, 30_000), (600, 2_000)]
+PEERS = ("NiaPy", "mealpy")
+SAMPLE = 16
+
+
+class Recording:
+    """A model that notes the subsets which it is asked to score."""
+
+    def __init__(self, model):
+        self.model, self.subsets = model, []
+
+    def bind(self, problem):
+        scorer = self.model.bind(problem)
+        score = scorer.score
+        scorer.score = lambda subset: self.subsets.append(subset) or score(subset)
+        return scorer
+
+
+class Bench:
+    def __init__(self, peers, folder, peer_iterations):
+        self.folder, self._peer_iterations = folder, peer_iterations
+        self._peer = subprocess.Popen(
+            [peers, Path(__file__).with_name("peer.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def prepare(self, dataset, optimizer="pso", **keys):
+        document = {"datasets": [dataset], "optimizers": [optimizer], "runs": 1} | keys
+        experiment = build_experiment(document, self.folder, "bench", "bench")
+        (job,) = make_plan(experiment, {}).jobs
+        return job, TrialRunner(experiment.datasets[job.entry.dataset])
+
+    def ours(self, job, runner):
+        """A warm trial's time, with its final model and record, and the subsets that it scored."""
+        recording = Recording(job.method.model)
+        runner(replace(job, method=replace(job.method, model=recording)))
+        start = time.process_time()
+        trial = runner(job)
+        return time.process_time() - start, trial.evaluations, recording.subsets
+
+    def theirs(self, job, runner, subsets=(), tools=PEERS, iterations=None):
+        """The fastest tool, and its seconds per evaluation."""
+        problem, method = runner.run_for(job).problem, job.method
+        outcome = {key: value for key, value in vars(problem.outcome).items() if key != "names"}
+        np.savez(self.folder / "data.npz", values=problem.values, folds=problem.folds, **outcome)
+        step = max(len(subsets) // SAMPLE, 1)
+        request = {
+            "data": str(self.folder / "data.npz"),
+            "fitness": {
+                "model": method.model.name,
+                "metric": method.metric,
+                "resample": method.resample,
+            },
+            "optimizer": job.contender.origin.name,
+            "tools": tools,
+            "iterations": iterations or self._peer_iterations,
+            "subsets": [subset.genes.tolist() for subset in subsets[step // 2 :: step]],
+        }
+        print(json.dumps(request), file=self._peer.stdin, flush=True)
+        return min(json.loads(self._peer.stdout.readline()).items(), key=lambda item: item[1])
+
+    def cell(self, dataset, optimizer="pso", tools=PEERS, **keys):
+        job, runner = self.prepare(dataset, optimizer, **keys)
+        seconds, evaluations, subsets = self.ours(job, runner)
+        tool, each = self.theirs(job, runner, subsets, tools)
+        speedup = each * evaluations / seconds
+        return speedup, f"{speedup:,.0f}x ({seconds:.2f} s; {tool.split()[0]})"
+
+    def grid(self, title, datasets, rows, tools=PEERS):
+        """`rows` maps each row's name to the keys of its experiment."""
+        speedups = []
+
+        def lines():
+            for name, keys in rows.items():
+                cells = [self.cell(dataset, tools=tools, **keys) for dataset in datasets.values()]
+                speedups.extend(speedup for speedup, _ in cells)
+                yield name, *(text for _, text in cells)
+
+        print_table(
+            f"{title}: speed-up (metafs's time; the fastest peer)", ["", *datasets], lines()
+        )
+        print(f"\nGeometric mean {geometric_mean(speedups):,.0f}x; lowest {min(speedups):,.1f}x.")
+
+
+def headline(bench):
+    def rows():
+        for name in LUNG:
+            job, runner = bench.prepare(name)
+            pso, evaluations, _ = bench.ours(job, runner)
+            sieve, _, _ = bench.ours(*bench.prepare(name, "sieve"))
+            _, each = bench.theirs(job, runner, tools=["NiaPy"], iterations=100)
+            niapy = each * evaluations
+            yield name, f"{niapy:.1f}", *(f"{s:.2f} ({niapy / s:,.0f}x)" for s in (pso, sieve))
+
+    columns = ["Dataset", "NiaPy's PSO, s", "`pso`, s", "`sieve`, s"]
+    print_table("A whole trial, both sides at the full budget", columns, rows())
+
+
+def evaluation(bench):
+    def row(name):
+        job, runner = bench.prepare(name)
+        problem, rng = runner.run_for(job).problem, np.random.default_rng(0)
+        n_features = len(problem.values)
+        subsets = [np.sort(rng.choice(n_features, 30, replace=False)) for _ in range(2000)]
+        scorer = job.method.model.bind(problem)
+        ours = seconds_per_call(lambda g: scorer.score(Subset.from_genes(g, n_features)), subsets)
+        plain = classifier_score(problem.values, problem.outcome.codes, problem.folds)
+        theirs = seconds_per_call(plain, subsets[:200])
+        return name, f"{1e6 * theirs:,.0f}", f"{1e6 * ours:.1f}", f"{theirs / ours:,.0f}x"
+
+    columns = ["Dataset", "scikit-learn, µs", "metafs, µs", "Speed-up"]
+    print_table("One evaluation of 30 fresh genes", columns, map(row, LUNG))
+
+
+def by_optimizer(names):
+    return {name: {"optimizer": name} for name in names}
+
+
+def paper_a(bench):
+    bench.grid("KNN on the lung sets", {name: name for name in LUNG}, by_optimizer(PAPER_A))
+
+
+def paper_b(bench):
+    bench.grid("Cox on the survival sets", {name: name for name in SURVIVAL}, by_optimizer(PAPER_B))
+
+
+def shapes(bench, task):
+    return {
+        f"{n} x {genes:,}": simulated_entry(bench.folder, task, n, genes) for n, genes in SHAPES
+    }
+
+
+def optimizers(bench):
+    searching = by_optimizer(name for name, kind in OPTIMIZERS.items() if not kind.baseline)
+    bench.grid("KNN on simulated data", shapes(bench, "classification"), searching)
+    bench.grid("Cox on simulated data", shapes(bench, "survival"), searching)
+
+
+def settings(bench):
+    rows = {
+        f"transfer: {name}": {"optimizer": {"name": "pso", "transfer": name}}
+        for name in get_args(get_args(TransferName)[0])
+    }
+    rows |= {f"metric: {m}": {"fitness": {"metric": m}} for m in METRICS["classification"][1:]}
+    rows |= {f"resample: {name}": {"resample": name} for name in ("over", "under", "smote")}
+    rows |= {f"model: {name}": {"model": name} for name in ("svm", "bayes", "logistic")}
+    slow = {"population": 2, "iterations": 1}
+    rows |= {f"model: {name} (2 x 1)": {"model": name, **slow} for name in ("tree", "forest")}
+    bench.grid("PSO with other settings", shapes(bench, "classification"), rows, tools=[])
+
+
+def main():
+    parts = {part.__name__: part for part in (headline, evaluation, paper_a, paper_b)}
+    parts |= {part.__name__: part for part in (optimizers, settings)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--peers", default=".venv-peers/bin/python", help="the peers' Python")
+    parser.add_argument(
+        "--peer-iterations",
+        type=int,
+        default=4,
+        help="the peers' shorter budget, outside 'headline'; their time is scaled to the full one",
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options.peers, Path(folder), options.peer_iterations)
+        for name in options.parts:
+            parts[name](bench)
+
+
+if __name__ == "__main__":
+    main()

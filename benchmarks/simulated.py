@@ -1,0 +1,34 @@
+"""Simulated cohorts, of any size."""
+
+import numpy as np
+import pandas as pd
+from msgspec import json
+
+OUTCOMES = {"classification": {"target": "class"}, "survival": {"time": "time", "event": "event"}}
+
+
+def simulate(task, samples, genes, informative, seed):
+    """The genes, and the outcome's columns. Two samples in five are cases, or are censored."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(samples, genes)).round(4)
+    risk = values[:, :informative].sum(axis=1) / 2
+    if task == "classification":
+        liability = risk + rng.normal(size=samples)
+        outcome = {"class": np.where(liability > np.quantile(liability, 0.6), "case", "control")}
+    else:
+        death, leaving = rng.exponential(np.exp(-risk)), rng.exponential(1.5, samples)
+        outcome = {"time": np.minimum(death, leaving), "event": death <= leaving}
+    return pd.DataFrame(values).add_prefix("g"), pd.DataFrame(outcome)
+
+
+def simulated_entry(folder, task, samples, genes):
+    """An experiment file's entry for a CSV file in the folder, which is written if need be."""
+    path = folder / f"{task}-{samples}x{genes}.csv"
+    if not path.exists():
+        values, outcome = simulate(task, samples, genes, informative=20, seed=1)
+        with path.open("wb") as file:  # pandas takes minutes over the largest.
+            file.write(",".join([*outcome, *values]).encode() + b"\n")
+            starts = outcome.to_csv(header=False, index=False).splitlines()
+            for start, row in zip(starts, values.to_numpy(), strict=True):
+                file.write(start.encode() + b"," + json.encode(row.tolist())[1:-1] + b"\n")
+    return {"path": str(path), **OUTCOMES[task]}
