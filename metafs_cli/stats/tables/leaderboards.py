@@ -211,4 +211,5 @@ def verdict_cell(verdict: Verdict) -> Cell:
 def interval(estimate: Estimate | None) -> str:
     if estimate is None:
         return ""
-    return f"{estimate.low:z.2f}{', ' if estimate.low < 0 else '-'}{estimate.high:z.2f}"
+    low, high = f"{estimate.low:z.2f}", f"{estimate.high:z.2f}"
+    return f"{low}, {high}" if low.startswith("-") else f"{low}-{high}"

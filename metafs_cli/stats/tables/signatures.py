@@ -42,7 +42,8 @@ def stability(analysis: ExperimentAnalysis) -> Table:
         )
     key = (
         "Nogueira's stability is 1 if every run chooses the same genes and about 0 if they choose "
-        "at random. Runs share most of their rows, so new data would give less."
+        "at random; then even the most chosen genes may recur by chance. Runs share most of their "
+        "rows, so new data would give less stability."
     )
     return Table("stability", "Stability of the selection", columns, rows, [key, _TIES], sections=1)
 
