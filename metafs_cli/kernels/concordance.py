@@ -33,7 +33,7 @@ class Pairs:
 @compiled
 def _compare(risks: Floats, order: Ints, spans: Ints) -> tuple[float, float]:
     risks = risks[order]
-    halves = 0
+    halves = np.int64(0)
     gaps = np.full(
         len(risks), np.inf
     )  # One per sample, since a single minimum would not vectorise.
@@ -42,4 +42,4 @@ def _compare(risks: Floats, order: Ints, spans: Ints) -> tuple[float, float]:
         for other in range(np.uint64(spans[span, 1]), np.uint64(spans[span, 2])):
             halves += np.int64(risk > risks[other]) + np.int64(risk >= risks[other])
             gaps[other] = min(gaps[other], abs(risk - risks[other]))
-    return halves / 2, float(gaps.min())
+    return int(halves) / 2, float(gaps.min())

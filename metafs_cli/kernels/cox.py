@@ -74,7 +74,8 @@ def risk_sets(outcome: Survival, training: Mask) -> RiskSets:
         first, last = np.searchsorted(starts, starts), np.searchsorted(starts, starts, "right")
         start[fit, :count], stop[fit, :count] = starts, tie_stop[row]
         fraction[fit, :count] = (np.arange(1, count + 1) - first) / (last - first)
-    return RiskSets(training * 1.0, observed * 1.0, observed.sum(1), start, stop, fraction)
+    flags = training.astype(np.float64), observed.astype(np.float64)
+    return RiskSets(*flags, observed.sum(axis=1), start, stop, fraction)
 
 
 class HeldoutLikelihood:
@@ -148,16 +149,21 @@ def _expect_events(
     cumulative, n = 0.0, np.uint64(len(weights))
     for back in range(n):
         cumulative += work[n - back]
-        i = n - back - np.uint64(1)
-        expected[i] = weights[i] * cumulative
+        sample = n - back - np.uint64(1)  # Unsigned, which spares a check for negative indices.
+        expected[sample] = weights[sample] * cumulative
 
 
 @compiled_sums
 def expected_events(sets: RiskSets, risks: Floats) -> tuple[Floats, Floats, Floats]:
     """For a single fit on all samples: weights, events' baseline hazards, and expected events."""
     n = len(risks)
-    weights, hazards, expected = np.exp(risks - risks.max()), np.empty(n), np.empty(n)
-    _expect_events(sets, np.int64(0), weights, np.empty(n + 1), hazards, expected)
+    weights, hazards, expected = np.zeros(n), np.empty(n), np.empty(n)
+    # Those who left before the first event are never at risk, and nothing restrains their scores.
+    at_risk = risks[: max(sets.stop[0].max(), 1)]
+    peak = at_risk.max()
+    for i in range(len(at_risk)):
+        weights[i] = np.exp(at_risk[i] - peak)
+    _expect_events(sets, 0, weights, np.empty(n + 1), hazards, expected)
     return weights, hazards[: sets.n_events[0]], expected
 
 
@@ -169,7 +175,7 @@ def risk_set_means(sets: RiskSets, weights: Floats, hazards: Floats, genes: Floa
     for gene in range(len(genes)):
         for i in range(len(weights)):
             weighted[i] = weights[i] * genes[gene, i]
-        _at_risk(sets, np.int64(0), weighted, work, means[gene])
+        _at_risk(sets, 0, weighted, work, means[gene])
         for event in range(len(hazards)):
             means[gene, event] *= hazards[event]
     return means
@@ -307,10 +313,11 @@ def descend(
         for fit in range(n_fits):
             if not active[fit]:
                 continue
-            size = overlap = length = 0.0
+            size = overlap = carried = length = 0.0
             for i in range(n):
                 size += gradient[fit, i] * image[fit, i]
                 overlap += previous[fit, i] * image[fit, i]
+                carried += gradient[fit, i] * risk_step[fit, i]
                 length += gradient[fit, i] * gradient[fit, i]
             bounds[fit] = np.sqrt(abs(size) + noise * length) if np.isfinite(size) else np.inf
             active[fit] = tolerance < bounds[fit] < np.inf and size > noise * length
@@ -318,6 +325,8 @@ def descend(
                 continue
 
             momentum = max(0.0, (size - overlap) / sizes[fit])  # Polak and Ribiere's.
+            if momentum * carried < -size / 2:
+                momentum = 0.0  # It could cancel the gradient, and leave a direction of rounding.
             sizes[fit] = size
             slope = curvature = 0.0
             for i in range(n):

@@ -53,7 +53,7 @@ def fit_exactly(genes: Floats, outcome: Survival, sets: RiskSets, penalty: float
     else:
         similarity = Similarity(genes.T @ genes, np.arange(n), False, scale)
         noise = _DOUBLE_ROUNDING * trace / n
-    duals, risks = np.zeros((2, *sets.training.shape))
+    duals, risks = np.zeros_like(sets.training), np.zeros_like(sets.training)
     tolerance = _EXACT * trace**0.5
     if descend(similarity, sets, duals, risks, tolerance, noise, _MAX_STEPS) <= tolerance:
         return coefficients(genes, sets, duals, scale)
@@ -119,7 +119,7 @@ class QuickFits:
         scale, n = 1 / (self._penalty * subset.size), len(self._samples)
         if 4 * subset.size <= n:
             through_genes = Similarity(self._values, subset.genes, True, scale)
-            duals, risks = np.zeros((2, *self._start.shape))
+            duals, risks = np.zeros_like(self._start), np.zeros_like(self._start)
             reach = reach_of(through_genes, n)
             return self._settle(through_genes, duals, risks, reach, 0.0, 0.0)
 
@@ -127,9 +127,9 @@ class QuickFits:
         similarity = Similarity(self._gram.padded, self._samples, False, scale)
         reach = reach_of(similarity, n)
         # Centred genes sum to zero, so this product is rounding and nothing else. It measures what
-        # the matrix adds to a risk per unit of duals; the worst case is a thousand times as much.
+        # the matrix adds to a risk per unit of duals; the worst case is far too large to use.
         noise = _SAFETY * float(np.abs(multiply(similarity, self._ones)).max())
-        duals = self._start if self._well_conditioned else np.zeros(self._start.shape)
+        duals = self._start if self._well_conditioned else np.zeros_like(self._start)
         risks = multiply(similarity, duals)
         settled = self._settle(similarity, duals, risks, reach, noise, noise)
         if settled is None and self._gram.padded.dtype == np.float32:
@@ -150,7 +150,7 @@ class QuickFits:
         rounding: float,
     ) -> Floats | None:
         """Descend until no pair can change order, given `rounding` in the risks themselves."""
-        rounding = max(rounding, _CONVERGED * reach**2)
+        rounding = max(rounding, _CONVERGED * min(reach**2, reach))
         floor = rounding / 4
         target = floor if self._pairs is None else max(floor, _FIRST_TRY * min(reach**2, 1))
         while 0 < reach < np.inf:

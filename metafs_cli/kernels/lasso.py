@@ -1,9 +1,10 @@
 """L1-penalised fits along a falling penalty, by proximal Newton steps on a few genes at a time."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.kernels.jit import compiled_sums
@@ -167,10 +168,10 @@ def _move(hessian: Floats, slopes: Floats, weights: Floats, gene: int, weight: f
 def _solve_nonzero(hessian: Floats, slopes: Floats, weights: Floats, penalty: float) -> None:
     """Move the non-zero weights to their joint minimum, leaving at zero any that reach it."""
     genes = np.flatnonzero(weights)
-    factor = hessian[genes][:, genes].copy()
+    square = hessian[genes][:, genes].copy()
     for row in range(len(genes)):
-        factor[row, row] *= 1 + 1e-9  # Definite even where genes repeat or outnumber the samples.
-    factor = np.linalg.cholesky(factor).T.copy()
+        square[row, row] *= 1 + 1e-9  # Definite even where genes repeat or outnumber the samples.
+    factor: NDArray[Any] = np.linalg.cholesky(square).T.copy()
     current = weights[genes]
     pulls = slopes[genes] - np.sign(current) * penalty
     for _ in genes:

@@ -43,7 +43,7 @@ class LogisticLoss:
     def __init__(self, positive: Mask, weights: Floats) -> None:
         """Samples of weight zero are left out. Both outcomes must remain."""
         self.rows = np.flatnonzero(weights)
-        self._positive = positive[self.rows] * 1.0
+        self._positive = positive[self.rows].astype(np.float64)
         self._weights = weights[self.rows] / weights.sum()
         self._intercept = 0.0  # The last one, as a start for the next.
 
@@ -54,7 +54,7 @@ class LogisticLoss:
 
         def hessian(genes: Floats) -> Floats:
             means = genes @ curvatures / curvatures.sum()
-            scaled = (genes - means[:, None]) * np.sqrt(curvatures)
+            scaled: Floats = (genes - means[:, None]) * np.sqrt(curvatures)
             return scaled @ scaled.T
 
         return Expansion(value, residuals, hessian, self._intercept)

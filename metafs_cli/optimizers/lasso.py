@@ -43,7 +43,7 @@ class Lasso(Optimizer):
 
         genes = _genes(best)
         if not len(genes):
-            genes = entries.argmax(keepdims=True)
+            genes = np.array([entries.argmax()])
         weights = np.zeros((n_final, len(genes)))
         for row, fit in zip(weights, best, strict=True):
             row[np.searchsorted(genes, fit.genes)] = fit.weights

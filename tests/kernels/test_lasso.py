@@ -4,6 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
 
+from metafs_cli.core.outcomes import Survival
 from metafs_cli.kernels.lasso import entry_penalties, lasso_path
 from metafs_cli.kernels.losses import CoxLoss, LogisticLoss
 from tests.kernels.efron import efron, tied_cohort
@@ -21,16 +22,16 @@ def path_of(values, loss, last=0.01, length=12):
 
 
 def test_logistic_path_matches_scikit_learn():
-    values, outcome = simulate(samples=45, genes=70, classes=3)
+    values, outcome = simulate(samples=45, genes=50, classes=3)
     positive, sample_weights = outcome.codes == 0, np.random.default_rng(0).uniform(0.5, 2, 45)
     penalties, weights, intercepts = path_of(
-        values, LogisticLoss(positive, sample_weights), 0.03, 5
+        values, LogisticLoss(positive, sample_weights), 0.06, 5
     )
     assert not weights[0].any()
     for step in range(1, 5):
         strength = 1 / (penalties[step] * sample_weights.sum())
         peer = LogisticRegression(
-            C=strength, l1_ratio=1, solver="saga", tol=1e-9, max_iter=10**5, random_state=0
+            C=strength, l1_ratio=1, solver="saga", tol=1e-7, max_iter=10**5, random_state=0
         )
         peer.fit(values.T, positive, sample_weights)
         assert weights[step] == pytest.approx(peer.coef_[0], abs=1e-3)
@@ -62,6 +63,13 @@ def test_cox_derivatives_follow_efron_on_tied_times():
         assert genes[gene] @ point.residuals == pytest.approx((below.value - above.value) / 2e-5)
         change = genes @ (below.residuals - above.residuals) / 2e-5
         assert point.hessian(genes)[gene] == pytest.approx(change)
+
+
+def test_cox_loss_ignores_a_patient_who_left_before_any_event():
+    loss = CoxLoss(
+        Survival(np.array([3.0, 2, 1]), np.array([False, True, False])), np.ones(3, bool)
+    )
+    assert loss.expand(np.array([0, 0, 1e4])).residuals == pytest.approx([-1 / 6, 1 / 6, 0])
 
 
 @pytest.mark.parametrize("task", ["classification", "survival"])

@@ -10,6 +10,7 @@ from sksurv.util import Surv
 
 from metafs_cli.core.outcomes import Survival
 from metafs_cli.core.subset import Subset
+from metafs_cli.kernels.losses import CoxLoss
 from metafs_cli.objectives.base import Heldout, Problem
 from metafs_cli.objectives.cox import Cox, fit_cox
 from tests.kernels.efron import efron, tied_cohort
@@ -192,6 +193,18 @@ def test_folds_without_events_or_pairs(size):
     fields = scorer(time > 3, "c_index").assess(subset, left_early)
     assert fields["heldout_c_index"] is fields["heldout_partial_likelihood"] is None
     assert fields["heldout_pairs"] == fields["heldout_likelihoods"] == (0, 0)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_fits_on_a_few_skewed_genes_are_stationary(size):
+    rng = np.random.default_rng(size)
+    for _ in range(400):
+        genes = np.exp(2 * rng.normal(size=(size, 8)))
+        genes /= genes.std(axis=1, keepdims=True) * rng.choice([1, 30])
+        outcome = Survival(rng.integers(0, 20, 8) * 1.0, rng.random(8) < rng.uniform(0.1, 1))
+        weights, loss = fit_cox(genes, outcome, 2.0), CoxLoss(outcome, np.ones(8, bool))
+        slopes = 8 * genes[:, loss.rows] @ loss.expand(weights @ genes[:, loss.rows]).residuals
+        assert np.abs(slopes - 2.0 * size * weights).max() < 1e-10
 
 
 def test_two_thousand_patients():

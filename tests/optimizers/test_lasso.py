@@ -27,9 +27,9 @@ def test_classification_matches_a_cross_validation_in_scikit_learn(classes):
 
     def fit(target, rows, penalty):
         # A huge constant column leaves liblinear's intercept all but unpenalised.
-        settings = {"solver": "liblinear", "intercept_scaling": 1e4, "random_state": 0}
+        settings = {"solver": "liblinear", "intercept_scaling": 1e3, "random_state": 0}
         model = LogisticRegression(
-            C=1 / (penalty * rows.sum()), l1_ratio=1, tol=1e-7, max_iter=10**4, **settings
+            C=1 / (penalty * rows.sum()), l1_ratio=1, tol=1e-7, max_iter=10**5, **settings
         )
         return model.fit(
             samples[rows], target[rows], compute_sample_weight("balanced", codes[rows])
