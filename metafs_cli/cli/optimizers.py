@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from metafs_cli.core.errors import InputError
+
 if TYPE_CHECKING:
     from metafs_cli.optimizers.base import Optimizer
 
@@ -20,13 +22,17 @@ def optimizers(
     ] = None,
 ) -> None:
     """List the optimizers and baselines, with their parameters, defaults and citations."""
-    from metafs_cli.cli.console import say
+    from metafs_cli.cli.console import notify, say
     from metafs_cli.optimizers.plugins import installed_names, locate
     from metafs_cli.optimizers.registry import OPTIMIZERS
 
-    origins = [locate(name, Path()) for name in names or [*OPTIMIZERS, *installed_names()]]
-    for origin in origins:
+    for origin in [locate(name, Path()) for name in names or OPTIMIZERS]:
         _show(origin.name, origin.load())
+    for name in [] if names else installed_names():
+        try:
+            _show(f"{name} (plug-in)", locate(name, Path()).load())
+        except InputError as error:  # One broken package should not hide the others.
+            notify(f"Not listed: {error}", "yellow")
     say("Set parameters in the experiment file: {name: pso, transfer: v2, c1: 2.0}", "dim")
 
 

@@ -1,7 +1,7 @@
 """`metafs select`: a gene signature, and an honest estimate of its worth, without a YAML file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,7 +10,6 @@ from metafs_cli.cli.run import Quiet, Replace, Workers, run_to_the_end
 from metafs_cli.core.errors import InputError
 
 if TYPE_CHECKING:
-    from metafs_cli.data.source import DataSource
     from metafs_cli.experiment.load import Experiment
     from metafs_cli.stats.signature import Signature
 
@@ -18,7 +17,6 @@ SIGNATURE = "signature.csv"
 FINAL_SEARCH = "final_search"
 
 _CONCLUSIONS = (SIGNATURE, "report.html")
-_WHERE = "select"
 _GENES_ON_SCREEN = 15
 _GENES_IN_REPORT = 200
 
@@ -57,9 +55,10 @@ def select(
     """Find a gene signature in your data, and estimate its worth on new patients."""
     from metafs_cli.cli.option_errors import in_terms_of_options
     from metafs_cli.runner.session import default_folder
+    from metafs_cli.runner.signature import WHERE, signature_experiment
     from metafs_cli.store import lock
 
-    with in_terms_of_options(_WHERE):
+    with in_terms_of_options(WHERE):
         source = options.data_source(
             data,
             target=target,
@@ -75,28 +74,13 @@ def select(
             sheet=sheet,
             test=test,
         )
-        experiment = _experiment(source, optimizer, seed=seed, max_features=max_features)
+        experiment = signature_experiment(source, optimizer, seed=seed, max_features=max_features)
     folder = out or default_folder(experiment)
     _withdraw_conclusions(experiment, folder, replace)
     _tell_how_it_was_read(experiment)
     run_to_the_end(experiment, folder, replace=replace, workers=workers, quiet=quiet)
     with lock.hold(folder):
         _conclude(_signature(experiment, folder), folder)
-
-
-def _experiment(source: "DataSource", optimizer: str, **settings: Any) -> "Experiment":
-    from metafs_cli.experiment.load import build_experiment
-    from metafs_cli.experiment.schema import DatasetEntry
-    from metafs_cli.runner.signature import SIGNATURE_METRICS
-
-    keys = source.model_dump(exclude_none=True)
-    baselines = [name for name in ("lasso", "all") if name != optimizer.strip().casefold()]
-    document = settings | {
-        "datasets": [keys],
-        "optimizers": [optimizer, *baselines],
-        "fitness": {"metric": SIGNATURE_METRICS[DatasetEntry(**keys).task]},
-    }
-    return build_experiment(document, Path(), source.label, _WHERE)
 
 
 def _withdraw_conclusions(experiment: "Experiment", folder: Path, replace: bool) -> None:

@@ -1,6 +1,6 @@
 """The one search loop: it owns the budget, the best subset and the curves."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -85,6 +85,8 @@ class _Search:
 
     def run(self, optimizer: Optimizer, error_weight: float, total_features: int) -> SearchResult:
         candidates = optimizer.search(self)
+        if not isinstance(candidates, Generator):
+            raise TypeError("'search' must yield its candidates, not return them")
         known: dict[tuple[bool, bytes], float] = {}
         room = _MEMORY
         best: Subset | None = None

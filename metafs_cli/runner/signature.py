@@ -1,16 +1,33 @@
 """A signature: the genes that one more search finds when no row is held out."""
 
 import dataclasses
+from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.outcomes import Survival, Task
-from metafs_cli.experiment.load import Experiment
+from metafs_cli.data.source import DataSource
+from metafs_cli.experiment.load import Experiment, build_experiment
+from metafs_cli.experiment.schema import DatasetEntry
 from metafs_cli.objectives.cox import Cox, fit_cox
 
 SIGNATURE_METRICS: dict[Task, str] = {"classification": "balanced_accuracy", "survival": "c_index"}
+WHERE = "select"
+"""Opens the messages about the experiment, in place of a file's name."""
+
+
+def signature_experiment(source: DataSource, optimizer: str, **settings: object) -> Experiment:
+    """The optimizer and the baselines on held-out rows. `settings` are an experiment file's."""
+    keys = source.model_dump(exclude_none=True)
+    baselines = [name for name in ("lasso", "all") if name != optimizer.strip().casefold()]
+    document = settings | {
+        "datasets": [keys],
+        "optimizers": [optimizer, *baselines],
+        "fitness": {"metric": SIGNATURE_METRICS[DatasetEntry(**keys).task]},
+    }
+    return build_experiment(document, Path(), source.label, WHERE)
 
 
 def final_search(experiment: Experiment) -> Experiment:

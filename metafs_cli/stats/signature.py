@@ -62,7 +62,7 @@ class Signature:
             return [
                 f"The signature does no better than chance, as far as these data show: {figures}.",
                 "Do not report its genes as markers: a search finds some even in pure noise. "
-                "If there is a signal, showing it will take more patients.",
+                "A weak signal may need more patients to show.",
             ]
         return [f"The signature does better than chance: {figures}.", *self._against_baselines()]
 
@@ -131,7 +131,7 @@ class Signature:
         if not self._record.test:
             return (
                 f"In each of {runs}, genes were chosen anew without some patients, and tested on "
-                "those. So the score is the method's, and its best guide to the final genes."
+                "those. This estimates what the final genes will score on new patients like these."
             )
         score = self._runs[0].heldout_score
         own = "" if score is None else f" The first gave the signature, and scored {_SCORE(score)}."
