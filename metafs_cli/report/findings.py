@@ -1,4 +1,4 @@
-"""The answer in plain sentences. A difference is called real by its verdict, and by nothing else."""
+"""The answer in plain sentences. A difference is called real by its verdict alone."""
 
 from collections.abc import Iterator
 from statistics import fmean

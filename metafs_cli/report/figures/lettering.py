@@ -1,11 +1,16 @@
 """Fitting users' names into a figure."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from anyascii import anyascii
+from fontTools import subset
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.text import Text
 from PIL import ImageFont
 
 from metafs_cli.report.figures.style import FONT, TEXT_SIZE
@@ -29,6 +34,28 @@ def _spelt(char: str) -> str:
     if get_font(str(_font().path)).get_char_index(ord(char)):
         return char
     return anyascii(char) or f"U+{ord(char):04X}"
+
+
+@contextmanager
+def trimmed_font(texts: Sequence[Text]) -> Iterator[None]:
+    """Set the texts in a copy of the font that holds their characters alone.
+
+    Every PDF embeds a subset of its font, and from the whole one that takes longer than drawing.
+    """
+    options = subset.Options(glyph_names=True, notdef_outline=True)
+    options.drop_tables += ["FFTM", "MATH"]
+    options.layout_features.remove("liga")  # A ligature costs a second font in the PDF.
+    subsetter = subset.Subsetter(options)
+    # Matplotlib takes a line's height from "lp".
+    subsetter.populate(text="lp" + "".join(text.get_text() for text in texts))
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder) / "font.ttf"
+        with subset.load_font(_font().path, options) as font:
+            subsetter.subset(font)
+            font.save(path)
+        for text in texts:
+            text.get_fontproperties().set_file(path)
+        yield
 
 
 def legible(text: str) -> str:

@@ -35,7 +35,7 @@ def critical_differences(subject: Subject) -> Drawings:
             _diagram(subject, sheet, measure, ranking, ranking.critical_difference, ranking.p)
     caption = [
         "Mean ranks; 1 is best. A bar joins optimizers that are less than Nemenyi's critical "
-        f"difference (CD) apart, or all of them where Friedman's p is not below {analysis.alpha:g}.",
+        f"difference (CD) apart, or all if Friedman's p is not below {analysis.alpha:g}.",
         *notes.rule_notes(analysis, list(dict.fromkeys(m for m, _ in rankings if not m.heldout))),
         *notes.family_notes(analysis, analysis.headline.name),
         *(ranking.remark for _, ranking in rankings),

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-import matplotlib.style
-
 from metafs_cli.report.figures import data, ranks, scores, search, signatures
+from metafs_cli.report.figures.lettering import trimmed_font
 from metafs_cli.report.figures.plate import Plate, print_plate
-from metafs_cli.report.figures.style import SETTINGS
-from metafs_cli.report.figures.subject import Drawings, Subject
+from metafs_cli.report.figures.style import own_style
+from metafs_cli.report.figures.subject import Drawing, Subject
 from metafs_cli.stats.analysis import ExperimentAnalysis
 from metafs_cli.stats.table import Table
 
@@ -26,25 +25,23 @@ _FIGURES = (
 )
 
 
-def drawings(analysis: ExperimentAnalysis, tables: Sequence[Table]) -> Drawings:
-    """Those that have a panel. Our settings, and none of the user's, hold while one is in hand."""
-    subject = Subject(analysis, tables)
-    with matplotlib.style.context(["default", SETTINGS]):
-        for draw in _FIGURES:
-            yield from (
-                each for each in draw(subject) if isinstance(each, str) or each.sheet.panels
-            )
-
-
 def draw_figures(
     analysis: ExperimentAnalysis, tables: Sequence[Table]
 ) -> tuple[list[Plate], list[str]]:
     """The figures, and the reasons for those that cannot be drawn."""
-    plates, not_drawn = [], []
-    for drawing in drawings(analysis, tables):
-        if isinstance(drawing, str):
-            not_drawn.append(drawing)
-        else:
-            name, title, caption, sheet = drawing
-            plates.append(print_plate(sheet.arrange(), name, title, caption))
+    drawings, not_drawn = arrange_figures(analysis, tables)
+    with own_style(), trimmed_font([text for each in drawings for text in each.sheet.texts]):
+        plates = [print_plate(d.sheet.figure, d.name, d.title, d.caption) for d in drawings]
     return plates, not_drawn
+
+
+def arrange_figures(
+    analysis: ExperimentAnalysis, tables: Sequence[Table]
+) -> tuple[list[Drawing], list[str]]:
+    subject = Subject(analysis, tables)
+    with own_style():
+        found = [each for draw in _FIGURES for each in draw(subject)]
+        drawings = [each for each in found if isinstance(each, Drawing) and each.sheet.panels]
+        for drawing in drawings:
+            drawing.sheet.arrange()
+    return drawings, [each for each in found if isinstance(each, str)]

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
 from metafs_cli.report.figures import lettering
@@ -105,7 +106,12 @@ class Sheet:
         panel.grid, panel.banded = "x", shared and self.columns > 1 and len(names) > 4
         return panel
 
-    def arrange(self) -> Figure:
+    @property
+    def texts(self) -> list[Text]:
+        return [*self.figure.texts, *(text for panel in self.panels for text in panel.axes.texts)]
+
+    def arrange(self) -> None:
+        """Size the figure, place its panels and label them."""
         for panel in self.panels:
             panel.y.ticks = _ticks(panel.y, panel.axes.get_ylim(), panel.height, upright=True)
         margins = [
@@ -131,7 +137,6 @@ class Sheet:
         for panel, (left, top, width, height) in zip(self.panels, boxes, strict=True):
             bottom = 1 - (top + height) / total
             panel.axes.set_position((left / self.width, bottom, width / self.width, height / total))
-        return self.figure
 
     def _write(self, x: float, y: float, text: str, ha: str, va: str, **style: Any) -> None:
         if text:

@@ -1,16 +1,18 @@
 """How figures look, and each optimizer's look in all of them."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from itertools import cycle, repeat
 from typing import Any, NamedTuple
 
+import matplotlib.style
 from matplotlib.colors import to_rgb
 
 INK, QUIET, FAINT = "#1c2128", "#59636e", "#e6e9ed"
 FONT = "DejaVu Sans"  # It ships with matplotlib, so figures are alike on every machine.
 TEXT_SIZE = 7.0
 
-SETTINGS: dict[Any, Any] = {
+_SETTINGS: dict[Any, Any] = {
     "font.family": FONT,
     "font.size": TEXT_SIZE,
     "text.parse_math": False,
@@ -46,6 +48,11 @@ class Look(NamedTuple):
     def tint(self, strength: float) -> tuple[float, float, float]:
         red, green, blue = (1 - strength * (1 - part) for part in to_rgb(self.color))
         return red, green, blue
+
+
+def own_style() -> AbstractContextManager[None]:
+    """Our settings, and none from the user's matplotlibrc."""
+    return matplotlib.style.context(["default", _SETTINGS])
 
 
 def looks(optimizers: Sequence[str]) -> dict[str, Look]:
