@@ -95,12 +95,12 @@ def label_rows(
     wanted = samples.keys
     if not samples.is_row_number:
         # Row numbers that happen to cover the identifiers count only if they are named alike.
-        name = table.folded_names[samples.column]
+        name = table.folded_names[samples.column] or None
         recognised = {c.column for c in candidates}
         real = [
             c for c in candidates if not c.is_row_number or labels.folded_names[c.column] == name
         ]
-        candidates = real or [c for c in candidates if set(c.keys) == set(wanted)]
+        candidates = real or [c for c in candidates if set(c.keys) >= set(wanted)]
         columns = (Identifier(c, labels.cells(c)) for c in range(min(len(labels.names), 100)))
         candidates += [
             c

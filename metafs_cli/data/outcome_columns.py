@@ -38,7 +38,9 @@ def find_outcome(table: Table, keys: FileKeys, *, is_labels: bool) -> list[int]:
             return called
         if table.target:
             return table.matches(table.target)[-1:]
-    others = {i.column for i in find_identifiers(table, keys.id, ()) if len(set(i.cells)) > 2}
+    # A column with few values may be the classes, even under a name such as case or class_id.
+    identifiers = find_identifiers(table, keys.id, ())
+    others = {i.column for i in identifiers if len(set(i.cells)) > max(2, len(table) / 4)}
     others.update(
         c for name in [keys.group, *(keys.ignore or ())] if name for c in table.matches(name)
     )
@@ -144,7 +146,7 @@ def _check_class_sizes(table: Table, column: int, sizes: Counter[str]) -> None:
             f"{where} has one class only, {listed(sizes)}; two or more are needed. "
             "Check `target` and `classes`."
         )
-    if len(single) > 5 and 2 * len(single) > len(sizes):
+    if len(single) > 3 and 2 * len(single) > len(sizes):
         raise table.error(
             f"{where} has {len(sizes):,} different values ({listed(sizes, 3)}), so it does not "
             "hold classes. Check `target` and `samples`; for survival set `time` and `event`."

@@ -123,7 +123,7 @@ def _whole_number_columns(numbers: Floats) -> Ints:
 def _counting_columns(numbers: Floats, whole: Ints) -> list[int]:
     """Consecutive numbers, in any order unless the data are ranks or too few to tell."""
     n_rows = len(numbers)
-    spans = (numbers.max(axis=0) - numbers.min(axis=0))[whole]
+    spans = numbers.max(axis=0)[whole] - numbers.min(axis=0)[whole]
     shuffled = [c for c in whole[spans == n_rows - 1].tolist() if _all_differ(numbers[:, c])]
     if n_rows >= _ENOUGH_ROWS and len(shuffled) <= 3:
         return shuffled

@@ -1,5 +1,6 @@
 """Where a dataset comes from and how to read it: the keys of a `datasets` entry."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -69,11 +70,9 @@ class FileKeys(Settings):
     def relative_to(self, folder: Path) -> Self:
         """The same keys, with their paths taken from `folder`."""
         paths = {"path": self.path, "labels_file": self.labels_file}
-        return self.model_copy(
-            update={
-                key: str(folder / Path(path).expanduser()) for key, path in paths.items() if path
-            }
-        )
+        # Path.expanduser raises on a name such as ~draft.csv.
+        expanded = {key: os.path.expanduser(p) for key, p in paths.items() if p}  # noqa: PTH111
+        return self.model_copy(update={key: str(folder / path) for key, path in expanded.items()})
 
     def refuse_contradictions(self) -> None:
         if self.target and (self.time or self.event):

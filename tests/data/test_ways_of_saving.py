@@ -51,6 +51,7 @@ WAYS = {
     "trailing separators below the header": PLAIN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "empty rows": "\n" + PLAIN.replace("\n", "\n\n,,,,\n"),
     "title": "Study 7, batch 2\n\n" + PLAIN,
+    "title with commas": "Lung, breast, colon\n" + PLAIN,
     "padded title": "Study 7,,,,\n,,,,\n" + PLAIN,
     "comment": "# made by a, b, and c\n" + PLAIN,
     "R write.table": TABLE.to_csv(

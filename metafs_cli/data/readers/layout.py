@@ -61,8 +61,9 @@ def _after_title(records: list[Record], width: int) -> int:
     usual = counts[len(counts) // 2]
     for index, record in enumerate(records[: min(len(records) - 1, 1000)]):
         is_comment = record.text.startswith("#") and record.width != width
+        is_phrase = record.width < min(width, usual) - 1 and not any(map(is_number, _edges(record)))
         is_pair = _filled(record) == 2 and usual == 3 and record.cells(1)[0].endswith(":")
-        if not (is_comment or is_pair or 2 * _filled(record) <= usual):
+        if not (is_comment or is_phrase or is_pair or 2 * _filled(record) <= usual):
             return index
     return 0
 

@@ -44,10 +44,18 @@ def _harvard1(entry: Entry) -> Table:
 
 
 def _harvard2(entry: Entry) -> Table:
-    study = r_objects(entry.downloads[0].path)["gordon"]
+    import rdata
+
+    # Converting the whole matrix would build an xarray, whose imports take longer than the file.
+    matrix, classes = rdata.parser.parse_file(entry.downloads[0].path).object.value[0].value
+    attributes, labels = (
+        rdata.conversion.convert(part, default_encoding="utf-8")
+        for part in (matrix.attributes, classes)
+    )
     short = {"adenocarcinoma": "ADCA", "mesothelioma": "MPM"}
-    genes = study["x"]["dim_1"].to_numpy().tolist()
-    return _table(entry, study["x"], genes, {"class": [short[label] for label in study["y"]]})
+    values = matrix.value.reshape(attributes["dim"], order="F")
+    genes = attributes["dimnames"][1].tolist()
+    return _table(entry, values, genes, {"class": [short[label] for label in labels]})
 
 
 def _beer(entry: Entry) -> Table:

@@ -20,7 +20,7 @@ def read_workbook(path: Path, keys: FileKeys) -> Table:
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if keys.sheet:
             names = [choose_sheet(path, keys.sheet, book.sheet_names)]
-        sheets = (book.get_sheet_by_name(name) for name in names)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         sheet = next((s for s in sheets if s.height > 1 and s.width), None)
         if sheet is None:
             raise InputError(f"{path}: there is no table in {listed(names)}. Check `sheet`.")
