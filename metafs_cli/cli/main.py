@@ -1,5 +1,6 @@
 """The `metafs` command. Each command imports what it needs when it runs, so help is instant."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -51,6 +52,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
     try:
         app(prog_name="metafs")
     except InputError as error:

@@ -18,6 +18,7 @@ class KNN(Model):
     k: int = Field(5, ge=1)
 
     def bind(self, problem: Problem) -> Scorer:
+        self.check(min(len(training.rows) for training in problem.training))
         return _KNNScorer(problem, self.k)
 
     def check(self, training_rows: int) -> None:

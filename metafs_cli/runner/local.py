@@ -77,7 +77,7 @@ class _Process:
             stdout=subprocess.PIPE,
             pass_fds=[shared.fileno()] if _CAN_SHARE else [],
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the coordinator.
+            process_group=0,  # Ctrl-C is for the coordinator.
         )
 
     def __call__(self, job: Job) -> Report:
