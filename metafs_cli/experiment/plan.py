@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from importlib import metadata
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec import structs
 
 from metafs_cli import __version__
 from metafs_cli.core.outcomes import Classes
@@ -72,7 +72,7 @@ def make_plan(experiment: Experiment, remembered: dict[str, DatasetRecord]) -> P
         if name in experiment.datasets:
             record = _describe(experiment.datasets[name], method)
         elif name in remembered:
-            record = DatasetRecord(**asdict(remembered[name]) | {"settings": method.settings()})
+            record = structs.replace(remembered[name], settings=method.settings())
         else:
             continue
         manifest.datasets.append(record)
@@ -107,7 +107,11 @@ def _runs(
 ) -> Iterator[Job]:
     shared = digest(
         NUMERICS_VERSION,
-        {key: value for key, value in asdict(protocol).items() if key not in _BEARING_ON_NO_TRIAL},
+        {
+            key: value
+            for key, value in structs.asdict(protocol).items()
+            if key not in _BEARING_ON_NO_TRIAL
+        },
         [dataset.name, dataset.content_hash, method.settings()],
         [folder, optimizer.label, optimizer.name, optimizer.parameters, optimizer.source_hash],
     )

@@ -70,4 +70,5 @@ class ExperimentFile(Overridable):
 
     def protocol(self, default_name: str) -> ExperimentRecord:
         settings = {key: getattr(self, key) for key in ExperimentRecord.__struct_fields__}
-        return ExperimentRecord(**settings | {"name": self.name or default_name})
+        settings["name"] = self.name or default_name
+        return ExperimentRecord(**settings)

@@ -5,7 +5,8 @@ do not share. The sums run over the genes where they lie, a register tile at a t
 hundred samples, gathering them for BLAS and its own packing would cost as much as the arithmetic.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -35,6 +36,8 @@ _FEW = 32  # This many genes are summed afresh sooner than a matrix is fetched f
 _DRIFT = 2048  # Roundings that updates may pile up before a matrix is summed afresh.
 
 _NOTHING, _SCRATCH, _ALL_GENES, _FIRST_RECENT = -1, 0, 1, 2
+# numba would compile a callee again for each constant that it is passed.
+_variable = cast(Callable[[int], int], np.int64)
 
 
 class Gram:
@@ -194,9 +197,9 @@ def _update_nearest(
     for index in range(len(bits)):
         wanted_bytes[index] = bits[index]
 
-    source, distance = np.int64(_NOTHING), size
+    source, distance = _variable(_NOTHING), size
     if 0 < n_features - size < size:
-        source, distance = np.int64(_ALL_GENES), n_features - size
+        source, distance = _variable(_ALL_GENES), n_features - size
     now = 1
     for slot in range(_FIRST_RECENT, len(members)):
         now = max(now, last_used[slot] + 1)
@@ -211,19 +214,21 @@ def _update_nearest(
         for gene in range(n_features):
             changed[gene] = gene
             members[source, gene // 64] |= np.uint64(1) << np.uint64(gene % 64)
-        _update(values, matrices, errors, roundoff, np.int64(_NOTHING), source, changed, n_features)
+        _update(
+            values, matrices, errors, roundoff, _variable(_NOTHING), source, changed, n_features
+        )
     if source != _NOTHING:
         last_used[source] = now
     if distance == 0:
         return int(source)
 
-    target = np.int64(_FIRST_RECENT)
+    target = _variable(_FIRST_RECENT)
     for slot in range(_FIRST_RECENT, len(members)):
         if last_used[slot] < last_used[target]:
-            target = np.int64(slot)
+            target = _variable(slot)
     while True:
         held = members[max(source, _SCRATCH)]  # The scratch slot has no members.
-        n_added = _list_missing(wanted, held, changed, np.int64(0))
+        n_added = _list_missing(wanted, held, changed, _variable(0))
         n_changed = _list_missing(held, wanted, changed, n_added)
         _update(values, matrices, errors, roundoff, source, target, changed[:n_changed], n_added)
         drift = trace = 0.0
@@ -232,7 +237,7 @@ def _update_nearest(
             trace += matrices[target, sample, sample]
         if source == _NOTHING or drift <= roundoff * (_DRIFT + 8 * size / _CHUNK) * trace:
             break
-        source = np.int64(_NOTHING)
+        source = _variable(_NOTHING)
 
     for index in range(len(wanted)):
         members[target, index] = wanted[index]

@@ -1,6 +1,7 @@
 """The protocol's promises, checked on the stored files by independent code."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -205,3 +206,14 @@ def test_the_summaries_agree_with_the_trials(tmp_path):
     everything = genes.query("dataset == 'data' and optimizer == 'all'")
     assert list(everything["gene"][:2]) == ["'=1+1", 'a,"b"']
     assert (everything["frequency"] == 1).all()
+
+
+def test_the_manuals_recipe_rescores_a_trial(tmp_path):
+    page = Path(__file__).parents[2] / "docs" / "results.md"
+    recipe = {}
+    exec(page.read_text().split("```python\n")[1].split("```")[0], recipe)
+    folder = run(write_experiment(tmp_path, table(missing=0.02)))
+    for file in folder.glob("trials/*"):
+        trial = json.loads(file.read_text())
+        scores = recipe["rescore"](file, tmp_path / "data.csv")
+        assert scores == pytest.approx((trial["search_score"], trial["heldout_score"]))

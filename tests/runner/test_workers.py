@@ -60,7 +60,8 @@ def test_kills_at_random_moments_change_no_result(tmp_path):
     out, kept = tmp_path / "out", {}
     for more in np.random.default_rng(0).integers(1, 60, 3):
         coordinator = start(config, out)
-        wait_for(lambda goal=len(kept) + more: len(list(out.glob("trials/*.json"))) >= goal)
+        goal = len(kept) + more
+        wait_for(lambda goal=goal: len(list(out.glob("trials/*.json"))) >= goal)
         coordinator.kill()
         coordinator.communicate(timeout=30)
         now = {file: file.read_bytes() for file in out.glob("trials/*.json")}

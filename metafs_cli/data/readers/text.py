@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metafs_cli.core.errors import InputError
+from metafs_cli.core.text import decode
 
 CELL_BREAK = "\x1f"
 
@@ -44,23 +45,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_lines(path: Path) -> list[str]:
-    from charset_normalizer import from_bytes
-
-    # With many encodings to choose from, or a sample to judge, a table of numbers misleads it.
-    text = from_bytes(
-        read_bytes(path),
-        steps=1,
-        chunk_size=1,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        preemptive_behaviour=False,
-    ).best()
-    content = "\0" if text is None else str(text)
-    del text
-    if "\0" in content:
-        raise InputError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8 or, "
-            "if it has another format, give it that format's extension."
-        )
+    content = decode(read_bytes(path), path)
     return io.IncrementalNewlineDecoder(None, translate=True).decode(content, True).split("\n")
 
 
