@@ -141,7 +141,7 @@ def _conclude(signature: "Signature", folder: Path) -> None:
     show_sentences(["", *verdict])
     report = write_report(
         folder,
-        lead=[*verdict, signature.data()],
+        lead=[signature.data(), *verdict],
         tables=[scores, signature.genes(_GENES_IN_REPORT)],
     )
     notify(f"\nThe genes:  {folder / SIGNATURE}\nThe report: {report}")
