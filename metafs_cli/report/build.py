@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from metafs_cli.core.errors import InputError
-from metafs_cli.report.figures.plate import MAKER, Plate
+from metafs_cli.report.figures.plate import Plate, is_plate
 from metafs_cli.report.figures.registry import draw_figures
 from metafs_cli.report.page import render_page
 from metafs_cli.stats.analysis import ExperimentAnalysis
-from metafs_cli.stats.export import replace_derived
 from metafs_cli.stats.table import Table
 from metafs_cli.stats.tables.registry import all_tables
 from metafs_cli.store.files import write_atomically
@@ -33,10 +32,17 @@ def report_on(
 
 
 def _write_figures(folder: Path, plates: Sequence[Plate]) -> None:
-    files = {f"{plate.name}.pdf": plate.pdf for plate in plates}
-    files |= {f"{plate.name}.png": plate.png for plate in plates}
+    """Leave no figure of an earlier report behind, and touch no file of the user's."""
+    files = {folder / f"{plate.name}.pdf": plate.pdf for plate in plates}
+    files |= {folder / f"{plate.name}.png": plate.png for plate in plates}
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, but the figures need a folder. Rename it.")
     folder.mkdir(exist_ok=True)
-    for path in map(folder.joinpath, files):
-        if path.exists() and MAKER.encode() not in path.read_bytes():
+    earlier = set(filter(is_plate, folder.iterdir()))
+    for path in files:
+        if path.exists() and path not in earlier:
             raise InputError(f"{path} exists, and metafs did not draw it. Rename it or move it.")
-    replace_derived(folder, "figures", files, reserved=True)
+    for path in earlier.difference(files):
+        path.unlink(missing_ok=True)
+    for path, content in files.items():
+        write_atomically(path, content)

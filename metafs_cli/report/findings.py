@@ -25,7 +25,9 @@ class Finding(NamedTuple):
 
 def findings(analysis: ExperimentAnalysis) -> list[Finding]:
     if not analysis.datasets:
-        return [Finding("What won?", ["No search has finished yet, so there is no result."], [])]
+        return [
+            Finding("What scored best?", ["No search has finished yet, so there is no result."], [])
+        ]
     boards = {dataset: standings(analysis, dataset) for dataset in analysis.datasets}
     return [
         _leaders(analysis, boards),
@@ -78,7 +80,9 @@ def _leader(analysis: ExperimentAnalysis, dataset: str, board: list[Standing]) -
     claim = f"has the highest {name}," if len(board) > 1 else f"has a {name} of"
     cohort = " in the external cohort" if estimate and analysis.records[dataset].test else ""
     genes = mean_genes(first.n_selected or 0.0)
-    sentence = f"On {dataset}, {first.optimizer} {claim} {score}{cohort}, with {genes} on average."
+    if len(set(analysis.scores.values("n_selected", dataset, first.optimizer))) > 1:
+        genes += " on average"
+    sentence = f"On {dataset}, {_name(first.optimizer)} {claim} {score}{cohort}, with {genes}."
     if tied:
         sentence += f" It ties with {_some(tied)}."
     if estimate and not estimate.better_than_chance:
@@ -87,7 +91,8 @@ def _leader(analysis: ExperimentAnalysis, dataset: str, board: list[Standing]) -
 
 
 def _reality(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -> Finding:
-    question, measure, control = "Is the difference real?", analysis.headline, analysis.control
+    question, measure = "Is the difference real?", analysis.headline
+    control = _name(analysis.control)
     if len(analysis.optimizers) < 2:
         return Finding(question, notes.pairing_notes(analysis, [measure]), [])
     tests = {
@@ -134,7 +139,8 @@ def _verdicts(analysis: ExperimentAnalysis, dataset: str, tests: list[Comparison
             parts.append(
                 f"{phrase} {f'all {len(labels)} others' if everyone else _some(labels, most)}"
             )
-    return f"On {dataset}, in {analysis.headline.title}, {analysis.control} is {'; '.join(parts)}."
+    control = _name(analysis.control)
+    return f"On {dataset}, in {analysis.headline.title}, {control} is {'; '.join(parts)}."
 
 
 def _optimism(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -> Finding:
@@ -153,10 +159,12 @@ def _optimism(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -
         if shown := searched or scored:
             search = fmean(each.search_score or 0 for each in shown)
             heldout = fmean(each.heldout_score or 0 for each in shown)
-            whose = f"the mean of {len(shown)} methods" if len(shown) > 1 else shown[0].optimizer
+            whose = f"averaged over {len(shown)} methods"
+            if len(shown) == 1:
+                whose = f"for {_name(shown[0].optimizer)}"
             sentences.append(
                 f"On {dataset}, {metric_name(analysis.scores.metrics[dataset])} is {search:z.3f} "
-                f"during the search and {heldout:z.3f} on held-out patients, for {whose}: "
+                f"during the search and {heldout:z.3f} on held-out patients, {whose}: "
                 f"an optimism of {search - heldout:+z.3f}."
             )
     if not sentences:
@@ -165,35 +173,45 @@ def _optimism(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -
 
 
 def _genes(analysis: ExperimentAnalysis, boards: dict[str, list[Standing]]) -> Finding:
-    sentences = []
-    for dataset, board in boards.items():
-        labels = [each.optimizer for each in board if (dataset, each.optimizer) in analysis.genes]
-        if not labels:
-            sentences.append(f"On {dataset}, no optimizer has selected genes.")
-            continue
-        choices = analysis.genes[dataset, labels[0]]
-        if choices.runs < 2:
-            sentences.append(f"On {dataset}, one run of {labels[0]} cannot show which genes recur.")
-            continue
+    sentences = [_recurring(analysis, dataset, board) for dataset, board in boards.items()]
+    caveat = (
+        "Named are the genes of the best-scoring method in which any recur. Stability runs from "
+        "about 0 (random) to 1 (always the same genes). Runs share patients, so a gene can recur "
+        "by a quirk of this cohort."
+    )
+    repeated = any(choices.runs > 1 for choices in analysis.genes.values())
+    return Finding("Which genes recur?", sentences, [caveat] * repeated)
+
+
+def _recurring(analysis: ExperimentAnalysis, dataset: str, board: list[Standing]) -> str:
+    ranked = {
+        each.optimizer: choices
+        for each in board
+        if (choices := analysis.genes.get((dataset, each.optimizer)))
+    }
+    if not ranked:
+        return f"On {dataset}, no method has selected genes."
+    if all(choices.runs < 2 for choices in ranked.values()):
+        return f"On {dataset}, one run cannot show which genes recur."
+    for label, choices in ranked.items():
         if genes := recurring_genes(choices, _GENES_NAMED, analysis.alpha):
             first, *rest = genes
             named = [f"{first.name} ({first.runs} of {choices.runs} runs)"]
             named += [f"{gene.name} ({gene.runs})" for gene in rest]
-            outcome = f"most often chooses {listed(named)}"
-        else:
-            outcome = "repeats no gene more often than random subsets of that size would"
-        if choices.stability is not None:
-            outcome += f"; its stability is {choices.stability:z.2f}"
-        sentences.append(f"On {dataset}, {labels[0]} {outcome}.")
-    caveat = (
-        "These are of the best-scoring method that selects genes. Stability runs from about 0 "
-        "(random) to 1 (always the same). Runs share patients, so a gene can recur by a quirk of "
-        "this cohort."
-    )
-    return Finding("Which genes recur?", sentences, [caveat] * bool(analysis.genes))
+            if more := int((choices.counts >= genes[-1].runs).sum()) - len(genes):
+                named.append(f"{more:,} more as often")
+            stability = f"; its stability is {choices.stability:z.2f}"
+            return f"On {dataset}, {label} most often chooses {listed(named)}{stability}."
+    return f"On {dataset}, no gene recurs more often than it could in random subsets of that size."
+
+
+def _name(label: str) -> str:
+    """A bare "all" would be read as a word of the sentence."""
+    return "the all-genes baseline" if label == "all" else label
 
 
 def _some(labels: list[str], most: int = _OPTIMIZERS_NAMED) -> str:
-    if len(labels) <= most:
-        return listed(labels)
-    return listed([*labels[: most - 1], f"{len(labels) - most + 1} others"])
+    names = list(map(_name, labels))
+    if len(names) <= most:
+        return listed(names)
+    return listed([*names[: most - 1], f"{len(names) - most + 1} others"])

@@ -80,15 +80,16 @@ def methods(analysis: ExperimentAnalysis) -> Methods:
 
 
 def _subjects(manifest: Manifest) -> Iterator[str]:
-    verb = "compared" if len(manifest.optimizers) > 1 else "ran"
-    yield f"We {verb} {listed(map(_optimizer, manifest.optimizers))}."
+    size = len(manifest.optimizers)
+    what = f"compared {size} methods" if size > 1 else "used one method"
+    yield f"We {what} of gene selection: {listed(map(_optimizer, manifest.optimizers))}."
     if manifest.datasets:
         yield f"The data were {listed(map(_dataset, manifest.datasets))}."
 
 
 def _optimizer(record: OptimizerRecord) -> str:
-    facts = filter(None, [record.label, _settings(record.parameters), record.citation.rstrip(".")])
-    return f"{record.title or record.name} ({'; '.join(facts)})"
+    facts = filter(None, [record.title, record.citation.rstrip("."), _settings(record.parameters)])
+    return f"{record.label} ({'; '.join(facts)})"
 
 
 def _dataset(record: DatasetRecord) -> str:

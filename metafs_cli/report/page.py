@@ -12,6 +12,7 @@ from metafs_cli.core.text import printable
 from metafs_cli.report.figures.plate import Plate
 from metafs_cli.report.findings import findings
 from metafs_cli.report.methods import methods
+from metafs_cli.report.wording import capital
 from metafs_cli.stats.analysis import ExperimentAnalysis
 from metafs_cli.stats.table import Cell, Column, Table
 
@@ -57,6 +58,7 @@ def render_page(
     environment.filters["panels"] = _panels
     page = environment.get_template("report.html").render(
         analysis=analysis,
+        status=capital(" ".join(analysis.status).removeprefix(f"{analysis.name}: ")),
         lead=lead,
         first=first,
         findings=findings(analysis),

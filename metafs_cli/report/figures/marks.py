@@ -1,6 +1,7 @@
 """Bars and boxes in rows, each kind as one artist."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from matplotlib.cbook import boxplot_stats
@@ -56,5 +57,5 @@ def boxes(panel: Panel, samples: Sequence[tuple[Floats, Look]]) -> None:
         LineCollection(medians, colors=INK, linewidths=1.1, zorder=3),
     ):
         panel.axes.add_collection(collection, autolim=False)
-    panel.axes.update_datalim([point for line in (*whiskers, *shapes) for point in line])
+    panel.axes.update_datalim([*chain(*whiskers, *shapes)])
     panel.axes.autoscale(axis="x")

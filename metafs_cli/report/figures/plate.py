@@ -1,15 +1,13 @@
 """A finished figure."""
 
 from io import BytesIO
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.figure import Figure
 from PIL import Image, PngImagePlugin
-
-MAKER = "metafs report"
-"""Stands in the metadata of every file, which tells ours from a user's of the same name."""
 
 DPI = 200
 
@@ -30,15 +28,30 @@ class Plate(NamedTuple):
         return self.name.partition("-")[0]
 
 
+def is_plate(path: Path) -> bool:
+    """Whether metafs drew this file under this name. A copy under another is the user's."""
+    return (
+        path.suffix in (".png", ".pdf")
+        and path.stem.isascii()
+        and path.is_file()
+        and _signature(path.stem).encode() in path.read_bytes()
+    )
+
+
+def _signature(name: str) -> str:
+    return f"metafs report [{name}]"
+
+
 def print_plate(figure: Figure, name: str, title: str, caption: str) -> Plate:
     """Each canvas draws once; `savefig` would add an alpha channel and compress for longer."""
     png, pdf = BytesIO(), BytesIO()
-    canvas = FigureCanvasAgg(figure)
+    canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = canvas.buffer_rgba()
     image = Image.frombytes("RGB", pixels.shape[1::-1], pixels, "raw", "RGBX")
     info = PngImagePlugin.PngInfo()
-    info.add_text("Software", MAKER)
+    info.add_text("Software", _signature(name))
     image.save(png, "png", pnginfo=info, dpi=(DPI, DPI), compress_level=3)
-    FigureCanvasPdf(figure).print_pdf(pdf, metadata={"Creator": MAKER, "CreationDate": None})
+    canvas = FigureCanvasPdf(figure)
+    canvas.print_pdf(pdf, metadata={"Creator": _signature(name), "CreationDate": None})
     return Plate(name, title, caption, 72 * figure.get_figwidth(), png.getvalue(), pdf.getvalue())

@@ -85,12 +85,12 @@ def _diagram(
     def x(rank: float) -> float:
         return start + (rank - 1) * unit
 
-    ruler = [[(x(1), _AXIS), (x(size), _AXIS)], [(x(1), 12), (x(1 + critical), 12)]]
+    ruler = [[(x(1), _AXIS), (x(size), _AXIS)], [(x(1), 12.0), (x(1 + critical), 12.0)]]
     ruler += [[(x(rank), 9.5), (x(rank), 14.5)] for rank in (1, 1 + critical)]
     axes.text(x(1), 7, f"CD = {critical:.2f}", va="baseline")
-    for rank in range(1, size + 1, ceil(13 / unit)):
-        ruler.append([(x(rank), _AXIS - 3), (x(rank), _AXIS)])
-        axes.text(x(rank), _AXIS - 5, str(rank), ha="center")
+    for tick in range(1, size + 1, ceil(13 / unit)):
+        ruler.append([(x(tick), _AXIS - 3), (x(tick), _AXIS)])
+        axes.text(x(tick), _AXIS - 5, str(tick), ha="center")
     axes.add_collection(LineCollection(ruler, colors=INK, linewidths=0.7), autolim=False)
     for place, (label, name, rank) in enumerate(zip(labels, names, ranks, strict=True)):
         left = place < half

@@ -114,7 +114,7 @@ def box_plots(subject: Subject) -> Drawings:
             "Boxes span the quartiles around the median; whiskers reach the furthest run within "
             f"1.5 times a box's length. {caveat}"
         )
-        yield Drawing(column, f"{capital(measure.title)} of each run", caption, sheet)
+        yield Drawing(column, f"{capital(measure.title)}, run by run", caption, sheet)
 
 
 def means(subject: Subject) -> Drawings:

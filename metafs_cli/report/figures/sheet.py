@@ -6,6 +6,7 @@ each tick. Together they would be most of a report's time, so panels get their l
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -143,7 +144,7 @@ class Sheet:
             self.figure.text(x, y, text, ha=ha, va=va, transform=self._points, **style)
 
     def _rule(self, lines: list[Any], color: str, zorder: float = 1, **style: Any) -> None:
-        style = {"linewidths": 0.6, "capstyle": "projecting", "zorder": zorder} | style
+        style = {"linewidths": 0.6, "capstyle": "projecting", "zorder": zorder, **style}
         self.figure.add_artist(LineCollection(lines, colors=color, transform=self._points, **style))
 
     def _draw_legend(self) -> float:
@@ -158,10 +159,10 @@ class Sheet:
             x, y = EDGE + place % across * cell, EDGE + (place // across + 0.5) * pitch
             xs = [x, x + _SWATCH / 2 - 1.5, x + _SWATCH - 3]
             self.figure.add_artist(
-                Line2D(xs, [y] * 3, transform=self._points, **style | {"markevery": [1]})
+                Line2D(xs, [y] * 3, transform=self._points, markevery=[1], **style)
             )
             self._write(x + _SWATCH, y, label, "left", _middle(label))
-        return EDGE + -(-len(labels) // across) * pitch + 7
+        return EDGE + ceil(len(labels) / across) * pitch + 7
 
     def _draw_heading(self, panel: Panel, left: float, top: float, width: float) -> None:
         title, subtitle = _heading(panel, width)

@@ -1,5 +1,6 @@
 """Figures of the chosen genes, and of what they predict for held-out patients."""
 
+from collections.abc import Sized
 from typing import cast
 
 import numpy as np
@@ -8,7 +9,7 @@ from matplotlib.collections import PolyCollection
 from metafs_cli.core.records import ClassificationTrial, SurvivalTrial
 from metafs_cli.core.text import count
 from metafs_cli.report.figures import marks
-from metafs_cli.report.figures.sheet import Panel, Sheet
+from metafs_cli.report.figures.sheet import PAGE, Panel, Sheet
 from metafs_cli.report.figures.style import INK, QUIET, Look
 from metafs_cli.report.figures.subject import Drawing, Drawings, Subject
 from metafs_cli.stats.pooling import ClassPool, SurvivalPool
@@ -16,14 +17,14 @@ from metafs_cli.stats.risk_groups import RiskGroup, risk_groups
 
 _GENES = 10
 _LOW_RISK = Look(QUIET, linestyle="--")
-_MOST_NUMBERED = 15  # Classes up to which a cell has room for its number.
+_MOST_NUMBERED = 20  # Classes up to which a cell has room for its number.
 
 
 def top_genes(subject: Subject) -> Drawings:
     analysis = subject.analysis
     pairs = subject.featured(analysis.datasets, [label for _, label in analysis.genes])
     pairs = [pair for pair in pairs if analysis.genes[pair].runs > 1]
-    sheet = Sheet(len(pairs), most_columns=2 + (len(pairs) == 3))
+    sheet = Sheet(len(pairs), most_columns=_columns(pairs))
     for dataset, label in pairs:
         choices = analysis.genes[dataset, label]
         genes = choices.most_chosen(_GENES)
@@ -51,7 +52,8 @@ def confusion(subject: Subject) -> Drawings:
     }
     pairs = subject.featured(list(pools), subject.optimizers)
     most = max((len(pool.classes) for pool in pools.values()), default=0)
-    sheet = Sheet(len(pairs), most_columns=1 if most > 8 else 2 + (most < 4 and len(pairs) == 3))
+    columns = 1 if most > 8 else 2 if most > 3 else _columns(pairs)
+    sheet = Sheet(len(pairs), most_columns=columns, width=PAGE if most > 12 else None)
     for dataset, label in pairs:
         pool, look = pools[dataset], subject.looks[label]
         counts = pool.confusions(cast(list[ClassificationTrial], analysis.trials[dataset, label]))
@@ -88,7 +90,7 @@ def kaplan_meier(subject: Subject) -> Drawings:
         if isinstance(heldout.pool, SurvivalPool) and dataset in analysis.datasets
     }
     pairs = subject.featured(list(pools), subject.optimizers)
-    sheet = Sheet(len(pairs), most_columns=2 + (len(pairs) == 3))
+    sheet = Sheet(len(pairs), most_columns=_columns(pairs))
     sheet.legend = {
         "High risk": Look(INK).line(),
         "Low risk": _LOW_RISK.line(),
@@ -110,6 +112,10 @@ def kaplan_meier(subject: Subject) -> Drawings:
         f"score.{subject.featured_note}"
     )
     yield Drawing("kaplan_meier", "Kaplan-Meier curves of held-out risk groups", caption, sheet)
+
+
+def _columns(pairs: Sized) -> int:
+    return 3 if len(pairs) == 3 else 2
 
 
 def _survival(panel: Panel, name: str, group: RiskGroup, look: Look) -> None:
