@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+from simulated import OUTCOMES, simulate
 
 from metafs_cli import MetaSelector
 from metafs_cli.data.source import DataSource
@@ -21,23 +21,8 @@ from metafs_cli.runner.signature import final_search, signature_experiment
 from metafs_cli.stats.analysis import ExperimentAnalysis
 from metafs_cli.store.reader import open_experiment
 
-OUTCOMES = {"classification": {"target": "class"}, "survival": {"time": "time", "event": "event"}}
 NOISE_SHAPES = [(40, 2000), (100, 1000)]
 REPEATS = 3
-
-
-def simulate(task, samples, genes, informative, seed):
-    """The genes, and the outcome's columns. Two samples in five are cases, or are censored."""
-    rng = np.random.default_rng(seed)
-    values = rng.normal(size=(samples, genes)).round(4)
-    risk = values[:, :informative].sum(axis=1) / 2
-    if task == "classification":
-        liability = risk + rng.normal(size=samples)
-        outcome = {"class": np.where(liability > np.quantile(liability, 0.6), "case", "control")}
-    else:
-        death, leaving = rng.exponential(np.exp(-risk)), rng.exponential(1.5, samples)
-        outcome = {"time": np.minimum(death, leaving), "event": death <= leaving}
-    return pd.DataFrame(values).add_prefix("g"), pd.DataFrame(outcome)
 
 
 def saved(task, tables, folder):
