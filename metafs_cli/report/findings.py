@@ -194,7 +194,7 @@ def _recurring(analysis: ExperimentAnalysis, dataset: str, board: list[Standing]
     if all(choices.runs < 2 for choices in ranked.values()):
         return f"On {dataset}, one run cannot show which genes recur."
     for label, choices in ranked.items():
-        if genes := recurring_genes(choices, _GENES_NAMED, analysis.alpha):
+        if genes := recurring_genes(choices, _GENES_NAMED, analysis.alpha / len(ranked)):
             first, *rest = genes
             named = [f"{first.name} ({first.runs} of {choices.runs} runs)"]
             named += [f"{gene.name} ({gene.runs})" for gene in rest]

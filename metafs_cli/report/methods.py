@@ -42,10 +42,10 @@ _MODELS = {
     "forest": "a random forest",
     "bayes": "a Gaussian naive Bayes classifier",
     "logistic": "logistic regression",
-    "cox": "a ridge-penalised Cox model (Cox 1972) with Efron's handling of ties (Efron 1977)",
+    "cox": "a Cox model (Cox 1972), with ties as in Efron 1977 and a ridge penalty",
 }
 _SCORES = {
-    "c_index": "Harrell's C-index (Harrell et al. 1982)",
+    "c_index": "C-index (Harrell et al. 1982)",
     "partial_likelihood": "gain in partial log-likelihood over the model without genes "
     "(Verweij and van Houwelingen 1993)",
     "mcc": "Matthews correlation coefficient",

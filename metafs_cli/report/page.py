@@ -26,7 +26,7 @@ _CHAPTERS = {
     "log_likelihood /means means_over_datasets seconds evaluations",
     "Data and settings": "datasets /classes classifiers /classifiers parameters",
 }
-_MOST_VALUES = 10  # Columns beside the rows' names that fit a laptop's screen and a printed page.
+_ROOM = 88  # Digits beside the rows' names that fit a laptop's screen and a printed page.
 _LONG = 60  # Rows from which a table starts folded.
 
 
@@ -53,7 +53,7 @@ def render_page(
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.tests["plate"] = lambda exhibit: isinstance(exhibit, Plate)
-    environment.tests["folded"] = lambda table: table.lengthy or len(table.rows) > _LONG
+    environment.tests["folded"] = _folded
     environment.filters["base64"] = lambda content: b64encode(content).decode()
     environment.filters["panels"] = _panels
     page = environment.get_template("report.html").render(
@@ -82,10 +82,16 @@ def _chapters(exhibits: Sequence[Table | Plate]) -> dict[str, list[Table | Plate
     return {title: own for title, own in chapters.items() if own}
 
 
+def _folded(table: Table) -> bool:
+    return table.lengthy or (len(table.rows) > _LONG and table.name != "leaderboard")
+
+
 def _panels(table: Table) -> Iterator[Panel]:
     columns, rows = table.shown()
     name, values = table.sections, range(table.sections + 1, len(columns))
-    size = ceil(len(values) / ceil(len(values) / _MOST_VALUES)) if values else 1
+    numbers = [len(row[place].text) for row in rows for place in values if columns[place].numeric]
+    needed = ceil(len(values) * (min(9, max(numbers, default=0)) + 1.5) / _ROOM)
+    size = ceil(len(values) / needed) if values else 1
     sections = [
         (title, list(own))
         for title, own in groupby(rows, lambda row: ", ".join(c.text for c in row[:name] if c.text))

@@ -1,7 +1,7 @@
 """Figures of the chosen genes, and of what they predict for held-out patients."""
 
 from collections.abc import Sized
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 from matplotlib.collections import PolyCollection
@@ -14,6 +14,8 @@ from metafs_cli.report.figures.style import INK, QUIET, Look
 from metafs_cli.report.figures.subject import Drawing, Drawings, Subject
 from metafs_cli.stats.pooling import ClassPool, SurvivalPool
 from metafs_cli.stats.risk_groups import RiskGroup, risk_groups
+
+AnyPool = TypeVar("AnyPool", ClassPool, SurvivalPool)
 
 _GENES = 10
 _LOW_RISK = Look(QUIET, linestyle="--")
@@ -45,11 +47,7 @@ def top_genes(subject: Subject) -> Drawings:
 
 def confusion(subject: Subject) -> Drawings:
     analysis = subject.analysis
-    pools = {
-        dataset: heldout.pool
-        for dataset, heldout in analysis.heldout.items()
-        if isinstance(heldout.pool, ClassPool) and dataset in analysis.datasets
-    }
+    pools = _pools(subject, ClassPool)
     pairs = subject.featured(list(pools), subject.optimizers)
     most = max((len(pool.classes) for pool in pools.values()), default=0)
     columns = 1 if most > 8 else 2 if most > 3 else _columns(pairs)
@@ -84,11 +82,7 @@ def confusion(subject: Subject) -> Drawings:
 
 def kaplan_meier(subject: Subject) -> Drawings:
     analysis = subject.analysis
-    pools = {
-        dataset: heldout.pool
-        for dataset, heldout in analysis.heldout.items()
-        if isinstance(heldout.pool, SurvivalPool) and dataset in analysis.datasets
-    }
+    pools = _pools(subject, SurvivalPool)
     pairs = subject.featured(list(pools), subject.optimizers)
     sheet = Sheet(len(pairs), most_columns=_columns(pairs))
     sheet.legend = {
@@ -112,6 +106,15 @@ def kaplan_meier(subject: Subject) -> Drawings:
         f"score.{subject.featured_note}"
     )
     yield Drawing("kaplan_meier", "Kaplan-Meier curves of held-out risk groups", caption, sheet)
+
+
+def _pools(subject: Subject, kind: type[AnyPool]) -> dict[str, AnyPool]:
+    """Of the datasets of one task that have held-out results."""
+    return {
+        dataset: heldout.pool
+        for dataset, heldout in subject.analysis.heldout.items()
+        if isinstance(heldout.pool, kind) and dataset in subject.analysis.datasets
+    }
 
 
 def _columns(pairs: Sized) -> int:
