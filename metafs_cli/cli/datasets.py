@@ -86,6 +86,7 @@ def inspect(
 ) -> None:
     """Show what metafs reads: shape, outcome, missing values and columns left out."""
     from metafs_cli.cli.console import say
+    from metafs_cli.cli.option_errors import in_terms_of_options
     from metafs_cli.data.load import load
 
     source = options.data_source(
@@ -103,7 +104,8 @@ def inspect(
         sheet=sheet,
         test=test,
     )
-    facts = _facts(load(source))
+    with in_terms_of_options("inspect"):
+        facts = _facts(load(source))
     if as_json:
         typer.echo(json.dumps(facts, indent=2))
     else:

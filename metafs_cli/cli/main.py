@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from metafs_cli import __version__
-from metafs_cli.cli.compare import compare
-from metafs_cli.cli.stats import stats
 from metafs_cli.cli import datasets
+from metafs_cli.cli.compare import compare
 from metafs_cli.cli.init import init
 from metafs_cli.cli.optimizers import optimizers
 from metafs_cli.cli.report import report
 from metafs_cli.cli.run import run
 from metafs_cli.cli.select import select
+from metafs_cli.cli.stats import stats
 from metafs_cli.core.errors import InputError
 
 BAD_INPUT = 2

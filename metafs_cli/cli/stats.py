@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from metafs_cli.cli.compare import AsJson, Control
-from metafs_cli.core.errors import InputError
 from metafs_cli.core.text import count
 
 
@@ -56,8 +55,6 @@ def stats(
     from metafs_cli.stats.sources import open_path
     from metafs_cli.stats.tables.registry import all_tables
 
-    if not 0 < alpha < 1:
-        raise InputError(f"--alpha is {alpha:g}. Give a level between 0 and 1, such as 0.05.")
     analyses = open_path(path, Options(control, alpha, measure or (), minimize))
     described = []
     for name, analysis in analyses.items():

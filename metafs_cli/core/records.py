@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Raw, Struct
 
-from metafs_cli.core.arrays import Ints
+from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.metrics import METRICS
 from metafs_cli.core.outcomes import Task
 
@@ -121,6 +121,11 @@ class SurvivalTrial(_Trial, frozen=True, kw_only=True, tag="survival"):
     """Concordant pairs, with ties as halves, and comparable pairs."""
     heldout_likelihoods: tuple[float, float] = (0.0, 0.0)
     """The held-out rows' share of the log partial likelihood, with genes and without."""
+    coefficients: Raw = Raw(b"[]")
+    """The final model's log hazard ratio for each selected gene, as preprocessed."""
+
+    def hazard_ratios(self) -> Floats:
+        return np.exp(np.array(msgspec.json.decode(self.coefficients, type=list[float])))
 
 
 Trial = ClassificationTrial | SurvivalTrial

@@ -14,6 +14,7 @@ from metafs_cli.experiment.method import Method
 from metafs_cli.objectives.registry import CLASSIFIER_TABLE, MODELS
 
 _RUNS_CHECKED = 100  # Later runs deal the same numbers of rows into their folds.
+_NAMED = 10
 
 
 def heldout_folds(dataset: Dataset, protocol: ExperimentRecord) -> int | None:
@@ -82,7 +83,10 @@ def _any_varies(values: Floats, rows: Ints) -> bool:
 
 
 def _notices(dataset: Dataset, folds: int, outer: int | None, runs: int) -> list[str]:
-    notices = []
+    notices = [f"{dataset.name}: {note}" for note in dataset.notes]
+    if left_out := [f"{name} ({reason})" for name, reason in dataset.left_out.items()]:
+        more = f" and {len(left_out) - _NAMED:,} more" if len(left_out) > _NAMED else ""
+        notices.append(f"{dataset.name}: not used as genes: {', '.join(left_out[:_NAMED])}{more}.")
     if outer and runs % outer:
         fate = "untested" if runs < outer else "tested less often than others"
         notices.append(

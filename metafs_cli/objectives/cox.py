@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import numpy as np
+from msgspec import Raw, json
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -81,6 +82,7 @@ class CoxScorer(Scorer):
             "search_partial_likelihood": self._search_score("partial_likelihood", fold_risks),
             "log_likelihood": float(log_likelihoods(everyone, risks[None, self._order])[0]),
             "median_risk": float(np.median(risks)),
+            "coefficients": Raw(json.encode(weights[0].tolist())),
         }
         if heldout is None:
             return fields

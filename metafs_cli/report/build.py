@@ -8,25 +8,27 @@ from metafs_cli.report.figures.plate import Plate, is_plate
 from metafs_cli.report.figures.registry import draw_figures
 from metafs_cli.report.page import render_page
 from metafs_cli.stats.analysis import ExperimentAnalysis
+from metafs_cli.stats.signature import Signature, has_signature
 from metafs_cli.stats.table import Table
 from metafs_cli.stats.tables.registry import all_tables
 from metafs_cli.store.files import write_atomically
-from metafs_cli.store.reader import open_experiment
+from metafs_cli.store.reader import REPORT
+
+_SIGNATURE_GENES = 200
 
 
-def write_report(folder: Path, *, lead: Sequence[str] = (), tables: Sequence[Table] = ()) -> Path:
-    """Report on one experiment, opening with the `lead` sentences and then these `tables`."""
-    return report_on(ExperimentAnalysis(open_experiment(folder)), lead, tables)
-
-
-def report_on(
-    analysis: ExperimentAnalysis, lead: Sequence[str] = (), first: Sequence[Table] = ()
-) -> Path:
+def write_report(analysis: ExperimentAnalysis) -> Path:
+    lead: list[str] = []
+    first: list[Table] = []
+    if has_signature(analysis):
+        signature = Signature(analysis)
+        lead = [signature.data(), *signature.verdict()]
+        first = [signature.scores(), signature.genes(_SIGNATURE_GENES)]
     tables = all_tables(analysis)
     plates, not_drawn = draw_figures(analysis, tables)
     page = render_page(analysis, lead, first, [*tables, *plates], not_drawn)
     _write_figures(analysis.source / "figures", plates)
-    path = analysis.source / "report.html"
+    path = analysis.source / REPORT
     write_atomically(path, page)
     return path
 

@@ -4,14 +4,11 @@ import dataclasses
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from metafs_cli.core.arrays import Floats, Ints
-from metafs_cli.core.outcomes import Survival, Task
+from metafs_cli.core.outcomes import Task
 from metafs_cli.data.source import DataSource
 from metafs_cli.experiment.load import Experiment, build_experiment
 from metafs_cli.experiment.schema import DatasetEntry
-from metafs_cli.objectives.cox import Cox, fit_cox
 
 SIGNATURE_METRICS: dict[Task, str] = {"classification": "balanced_accuracy", "survival": "c_index"}
 WHERE = "select"
@@ -42,12 +39,3 @@ def final_search(experiment: Experiment) -> Experiment:
         },
         notices=[],
     )
-
-
-def hazard_ratios(experiment: Experiment, name: str, columns: Ints) -> Floats | None:
-    """Per unit of each preprocessed gene, fitted on every row; None without a Cox model."""
-    dataset, method = experiment.datasets[name], experiment.methods[name]
-    if not (isinstance(method.model, Cox) and isinstance(dataset.outcome, Survival)):
-        return None
-    genes = method.preprocess.fit(dataset.values[columns], np.arange(dataset.n_samples)).values
-    return np.exp(fit_cox(genes, dataset.outcome, method.model.penalty))

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from metafs_cli.core.errors import InputError
 from metafs_cli.core.records import DatasetRecord, Trial
 from metafs_cli.core.text import count
 from metafs_cli.stats.comparisons import Comparison, Correction, compare
@@ -36,6 +37,8 @@ class Analysis:
 
     def __init__(self, source: Path, scores: Scores, options: Options = DEFAULTS) -> None:
         control, alpha, measures, minimize = options
+        if not 0 < alpha < 1:
+            raise InputError(f"--alpha is {alpha:g}. Give a level between 0 and 1, such as 0.05.")
         self.source = source
         self.scores = scores
         self.alpha = alpha

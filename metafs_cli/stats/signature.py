@@ -3,13 +3,13 @@
 from collections import Counter
 from statistics import fmean, median
 
-from metafs_cli.core.arrays import Floats
-from metafs_cli.core.records import Trial
+from metafs_cli.core.records import SurvivalTrial
 from metafs_cli.core.text import count
 from metafs_cli.stats.analysis import ExperimentAnalysis
 from metafs_cli.stats.genes import GeneChoices
 from metafs_cli.stats.table import Cell, Column, Table, decimals, number, text, text_column, whole
 from metafs_cli.stats.tables import notes
+from metafs_cli.store.reader import FINAL_SEARCH, SIGNATURE, open_experiment
 
 _SCORE = decimals(2)
 _METRICS = {
@@ -26,11 +26,18 @@ _BASELINES = {"lasso": "LASSO's genes", "all": "all genes"}
 _CLASSES_NAMED = 6
 
 
+def has_signature(analysis: ExperimentAnalysis) -> bool:
+    """Whether `select` finished in this folder, and nothing has been replaced since."""
+    return all((analysis.source / name).exists() for name in (SIGNATURE, FINAL_SEARCH))
+
+
 class Signature:
     """The genes of a final search, beside the held-out runs of the same optimizer."""
 
-    def __init__(self, analysis: ExperimentAnalysis, final: Trial, ratios: Floats | None) -> None:
-        self._analysis, self._final, self._ratios = analysis, final, ratios
+    def __init__(self, analysis: ExperimentAnalysis) -> None:
+        [final] = open_experiment(analysis.source / FINAL_SEARCH).trials
+        self._analysis, self._final = analysis, final
+        self._ratios = final.hazard_ratios() if isinstance(final, SurvivalTrial) else None
         self._record = analysis.records[final.dataset]
         self._runs = analysis.trials[final.dataset, final.optimizer]
         self._metric, self._meaning = _METRICS[final.metric]

@@ -10,6 +10,9 @@ from metafs_cli.core.records import FORMAT_VERSION, Manifest, Trial, TrialEntry
 from metafs_cli.store.lock import is_busy
 
 MANIFEST = "manifest.json"
+REPORT = "report.html"
+SIGNATURE = "signature.csv"
+FINAL_SEARCH = "final_search"
 
 _trial_decoder = msgspec.json.Decoder(Trial)
 

@@ -12,10 +12,18 @@ from metafs_cli.core.seeds import digest
 from metafs_cli.core.text import count
 from metafs_cli.store.changes import describe_changes
 from metafs_cli.store.files import PARTIAL, write_atomically
-from metafs_cli.store.reader import MANIFEST, DamagedError, read_manifest, read_trial
+from metafs_cli.store.reader import (
+    MANIFEST,
+    REPORT,
+    SIGNATURE,
+    DamagedError,
+    read_manifest,
+    read_trial,
+)
 from metafs_cli.store.summaries import SUMMARIES, write_summaries
 
 _STAMP = ".summarised"
+_DERIVED = (*SUMMARIES, SIGNATURE, REPORT)
 
 
 class Folder:
@@ -34,7 +42,7 @@ class Folder:
                 if not replace:
                     raise
                 self.damaged.append(path / MANIFEST)
-        elif not replace and (found := [name for name in SUMMARIES if (path / name).exists()]):
+        elif not replace and (found := [name for name in _DERIVED if (path / name).exists()]):
             raise InputError(
                 f"{path} holds a {found[0]} but no {MANIFEST}, so it may be someone else's. "
                 "Give another --out, or --replace to write over it."
@@ -77,8 +85,8 @@ class Folder:
             # Nothing will be computed, so the versions on record are still the true ones.
             manifest = msgspec.structs.replace(manifest, versions=previous.versions)
         if manifest != previous:
-            if self._replace:
-                for name in SUMMARIES:
+            if self._replace:  # They would speak of other trials.
+                for name in _DERIVED:
                     (self.path / name).unlink(missing_ok=True)
             content = msgspec.json.format(msgspec.json.encode(manifest), indent=1)
             write_atomically(self.path / MANIFEST, content, durable=True)

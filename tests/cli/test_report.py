@@ -8,7 +8,9 @@ import msgspec
 import pytest
 
 from metafs_cli.report.build import write_report
+from metafs_cli.stats.analysis import ExperimentAnalysis
 from metafs_cli.store.lock import hold
+from metafs_cli.store.reader import open_experiment
 from tests.stats.commands import metafs
 from tests.stats.synthetic import Data, Method, write
 
@@ -65,8 +67,8 @@ def test_stale_figures_go_and_the_users_files_stay(reported, tmp_path):
     (figures / "fitness.png").write_text("mine")
     shutil.rmtree(folder / "trials")
     manifest = (folder / "manifest.json").read_bytes()
-    assert write_report(folder, lead=["Hello."]) == folder / "report.html"
-    assert "Hello." in (folder / "report.html").read_text("utf-8")
+    assert write_report(ExperimentAnalysis(open_experiment(folder))) == folder / "report.html"
+    assert "Partial, 0 of" in (folder / "report.html").read_text("utf-8")
     kept = {"heldout_final.pdf", "notes.txt", "fitness.png"}
     assert {path.name for path in figures.iterdir()} == {"classes.pdf", "classes.png", *kept}
     assert (folder / "manifest.json").read_bytes() == manifest

@@ -130,6 +130,15 @@ def test_an_unfinished_replacement_leaves_no_stale_signature(capsys, no_figures)
     assert not {"signature.csv", "report.html"} & {path.name for path in OUT.iterdir()}
 
 
+def test_report_keeps_the_signature(capsys, no_figures):
+    write_cohort("data.csv")
+    select(capsys, *QUICK)
+    page = (OUT / "report.html").read_text("utf-8")
+    assert metafs(capsys, "report", OUT).status == 0
+    assert "The signature" in page
+    assert (OUT / "report.html").read_text("utf-8") == page
+
+
 def test_someone_elses_signature_is_kept(capsys):
     write_cohort("data.csv")
     Path("signature.csv").write_text("mine")
