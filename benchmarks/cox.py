@@ -15,9 +15,7 @@ from common import SURVIVAL, print_table, seconds_per_call
 import numpy as np
 import pandas as pd
 from lifelines import CoxPHFitter
-from lifelines.utils import concordance_index
-from sksurv.linear_model import CoxnetSurvivalAnalysis
-from sksurv.util import Surv
+from plain import cox_score, coxnet
 
 from metafs_cli.core.subset import Subset
 from metafs_cli.data.load import load
@@ -43,39 +41,6 @@ def metafs(problem):
     return lambda genes: scorer.score(Subset.from_genes(genes, len(problem.values)))
 
 
-def cross_validated(fit_predict):
-    """A peer in a plain loop, with all that does not depend on the subset prepared beforehand."""
-
-    def bind(problem):
-        labels = Surv.from_arrays(problem.outcome.event, problem.outcome.time)
-        tests = problem.folds == np.arange(FOLDS)[:, None]
-        folds = [
-            [(problem.values.compress(rows, axis=1), labels[rows]) for rows in (~test, test)]
-            for test in tests
-        ]
-
-        def evaluate(genes):
-            scores = []
-            for (train, train_labels), (test, actual) in folds:
-                # Both peers penalise the mean likelihood, where metafs penalises the total.
-                ridge = MODEL.penalty * len(genes) / len(train_labels)
-                risks = fit_predict(train[genes].T, train_labels, test[genes].T, ridge)
-                scores.append(concordance_index(actual["time"], -risks, actual["event"]))
-            return np.mean(scores)
-
-        return evaluate
-
-    return bind
-
-
-@cross_validated
-def coxnet(train, labels, test, ridge):
-    # Coxnet refuses a pure ridge, so it gets the nearest thing.
-    model = CoxnetSurvivalAnalysis(alphas=[ridge], l1_ratio=1e-9, copy_X=False)
-    return test @ model.fit(train, labels).coef_[:, 0]
-
-
-@cross_validated
 def lifelines(train, labels, test, ridge):
     frame = pd.DataFrame(train).assign(time=labels["time"], event=labels["event"])
     return test @ CoxPHFitter(penalizer=ridge).fit(frame, "time", "event").params_.to_numpy()
@@ -89,7 +54,8 @@ def rows(problems, peer, size, repeats):
         subsets = [
             np.sort(rng.choice(n_features, n_genes, replace=False)) for _ in range(repeats + 1)
         ]
-        ours, theirs = metafs(problem), peer(problem)
+        ours, outcome = metafs(problem), problem.outcome
+        theirs = cox_score(problem.values, outcome.time, outcome.event, problem.folds, peer)
         seconds = seconds_per_call(ours, subsets), seconds_per_call(theirs, subsets)
         speedups.append(seconds[1] / seconds[0])
         yield (
@@ -119,7 +85,7 @@ def main():
         columns = ["Dataset (patients)", "Genes", "metafs, ms", f"{title}, ms", "Speed-up"]
         print_table(
             f"One evaluation of {size or 'half the'} genes, against {title}",
-            [*columns, "Concordance: pooled / peer's mean of folds"],
+            [*columns, "Concordance: metafs / peer"],
             rows(problems, peer, size, repeats),
         )
 

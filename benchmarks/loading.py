@@ -15,11 +15,13 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+from common import print_table
+
+# isort: split
 import numpy as np
 
 COMPARED = (200, 20_000)
 LARGE = [(2_000, 60_000), (100, 850_000)]
-TARGET = 1.5
 
 
 def write_table(path, n_samples, n_genes, samples_in_rows):
@@ -74,24 +76,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--large", action="store_true", help="also time the two large shapes")
     shapes = [COMPARED, *(LARGE if parser.parse_args().large else [])]
-    print("| Samples x genes | Samples in | Seconds | ns a value | Peak GB | Time / pandas |")
-    print("|---|---|---|---|---|---|")
+
+    def row(path, shape, in_rows):
+        write_table(path, *shape, in_rows)
+        seconds, peak = measure("metafs", path, in_rows, 3 if shape == COMPARED else 1)
+        pandas = f"{measure('pandas', path, in_rows, 3)[0]:.2f}" if shape == COMPARED else ""
+        size, layout = f"{shape[0]:,} x {shape[1]:,}", "rows" if in_rows else "columns"
+        return size, layout, f"{seconds:.2f}", pandas, f"{peak:.2f}"
+
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        for shape in shapes:
-            for in_rows in (True, False):
-                write_table(path, *shape, in_rows)
-                seconds, peak = measure("metafs", path, in_rows, 3 if shape == COMPARED else 1)
-                ratio = ""
-                if shape == COMPARED:
-                    ratio = f"{seconds / measure('pandas', path, in_rows, 3)[0]:.2f}"
-                    ratio += f" (target {TARGET})" if in_rows else ""
-                print(
-                    f"| {shape[0]:,} x {shape[1]:,} | {'rows' if in_rows else 'columns'} "
-                    f"| {seconds:.2f} | {1e9 * seconds / np.prod(shape):.0f} | {peak:.2f} "
-                    f"| {ratio} |",
-                    flush=True,
-                )
+        print_table(
+            "Loading a CSV",
+            ["Samples x genes", "Samples in", "metafs, s", "`pandas.read_csv`, s", "Peak GB"],
+            (row(path, shape, in_rows) for shape in shapes for in_rows in (True, False)),
+        )
 
 
 if __name__ == "__main__":

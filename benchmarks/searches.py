@@ -8,7 +8,6 @@ import argparse
 import json
 import subprocess
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
@@ -21,6 +20,7 @@ import numpy as np
 from plain import classifier_score
 from simulated import simulated_entry
 
+from metafs_cli.core import clock
 from metafs_cli.core.metrics import METRICS
 from metafs_cli.core.subset import Subset
 from metafs_cli.experiment.load import build_experiment
@@ -31,7 +31,7 @@ from metafs_cli.runner.trial import TrialRunner
 
 PAPER_A = ["maoa", "aoa", "pso", "gwo", "mfo", "firefly", "woa"]
 PAPER_B = ["iao", "ao", "firefly", "ssa", "ga", "pso", "de", "mfo", "woa"]
-SHAPES = [(50, 1_500), (90, 30_000), (600, 2_000)]
+SHAPES = [(50, 1_500), (60, 20_000), (400, 1_200)]
 PEERS = ("NiaPy", "mealpy")
 SAMPLE = 16
 
@@ -66,12 +66,12 @@ class Bench:
         return job, TrialRunner(experiment.datasets[job.entry.dataset])
 
     def ours(self, job, runner):
-        """A warm trial's time, with its final model and record, and the subsets that it scored."""
+        """A trial's time with its final model but not compiling; its cost; the subsets scored."""
+        runner.run_for(job)
         recording = Recording(job.method.model)
-        runner(replace(job, method=replace(job.method, model=recording)))
-        start = time.process_time()
-        trial = runner(job)
-        return time.process_time() - start, trial.evaluations, recording.subsets
+        start = clock.now()
+        trial = runner(replace(job, method=replace(job.method, model=recording)))
+        return clock.now() - start, trial.evaluations, recording.subsets
 
     def theirs(self, job, runner, subsets=(), tools=PEERS, iterations=None):
         """The fastest tool, and its seconds per evaluation."""
@@ -193,7 +193,7 @@ def main():
     parser.add_argument(
         "--peer-iterations",
         type=int,
-        default=4,
+        default=2,
         help="the peers' shorter budget, outside 'headline'; their time is scaled to the full one",
     )
     options = parser.parse_args()

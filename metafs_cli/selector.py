@@ -15,11 +15,10 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import threadpool_limits
 
-from metafs_cli.core.arrays import Floats, Ints, Mask
+from metafs_cli.core.arrays import Ints, Mask
 from metafs_cli.core.errors import InputError, located
-from metafs_cli.core.outcomes import Classes, Survival, Task
+from metafs_cli.core.outcomes import Classes, Outcome, Survival, Task
 from metafs_cli.core.validation import validated
-from metafs_cli.data.dataset import Dataset
 from metafs_cli.data.load import from_arrays
 from metafs_cli.experiment.contender import read_contender
 from metafs_cli.experiment.document import as_document
@@ -105,7 +104,8 @@ class MetaSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             self, X, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=2
         )
         check_consistent_length(values, y, groups)
-        dataset = _dataset(values, y, groups)
+        numbered = None if groups is None else _numbered(groups, "groups")[0]
+        dataset = from_arrays(_DATASET, values, _outcome(y), numbered)
         task = dataset.outcome.task
         settings = self._settings(task)
         check_applies(settings, [task], _WHERE)
@@ -172,12 +172,11 @@ class MetaSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return contender.build(), contender.label
 
 
-def _dataset(values: Floats, y: Any, groups: ArrayLike | None) -> Dataset:
-    numbered = None if groups is None else _numbered(groups, "groups")[0]
+def _outcome(y: Any) -> Outcome:
     if isinstance(y, np.ndarray) and y.dtype.names:
         y = pd.DataFrame(y)
     if isinstance(y, pd.DataFrame) and y.shape[1] > 1:
-        return from_arrays(values, _survival(y), groups=numbered, name=_DATASET)
+        return _survival(y)
     # Unlike a file's labels, these are taken as they are, and a class may have one sample: an
     # outer cross-validation leaves such classes.
     codes, labels = _numbered(y, "y")
@@ -188,9 +187,7 @@ def _dataset(values: Floats, y: Any, groups: ArrayLike | None) -> Dataset:
             f"{_WHERE}: Unknown label type: most values of y occur once, so they are no classes. "
             "For survival, give a DataFrame with the columns 'time' and 'event'."
         )
-    samples, genes = (list(map(str, range(size))) for size in values.shape)
-    outcome = Classes(codes, tuple(map(str, labels)))
-    return Dataset(_DATASET, np.ascontiguousarray(values.T), genes, samples, outcome, numbered)
+    return Classes(codes, tuple(map(str, labels)))
 
 
 def _numbered(labels: ArrayLike, name: str) -> tuple[Ints, list[object]]:

@@ -1,16 +1,15 @@
 """From a dataset's keys, or from arrays, to a validated dataset. Nothing here downloads."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.errors import InputError
 from metafs_cli.core.outcomes import Classes, Outcome, Survival
 from metafs_cli.data.arrange import has_samples_in_columns, turned
-from metafs_cli.data.assemble import assemble, number_groups
+from metafs_cli.data.assemble import assemble
 from metafs_cli.data.catalogue import CATALOGUE
 from metafs_cli.data.cells import fold
 from metafs_cli.data.dataset import Dataset
@@ -19,7 +18,7 @@ from metafs_cli.data.outcome_columns import has_outcome, read_outcome
 from metafs_cli.data.readers import read_table
 from metafs_cli.data.readers.published import read_published
 from metafs_cli.data.source import DataSource, FileKeys
-from metafs_cli.data.table import Table, Texts, default_names, distinct_names, listed, quoted
+from metafs_cli.data.table import Table, Texts, default_names, listed, quoted
 
 
 def load(source: DataSource) -> Dataset:
@@ -106,49 +105,12 @@ def _refuse_shared_samples(path: str, test: Dataset, training: Dataset) -> None:
             )
 
 
-def from_arrays(
-    values: ArrayLike,
-    outcome: Outcome | ArrayLike,
-    genes: Iterable[object] | None = None,
-    groups: ArrayLike | None = None,
-    name: str = "data",
-) -> Dataset:
-    """`values` has samples in rows, and every column is a gene. `outcome` may be plain labels."""
-    try:
-        numbers = np.asarray(values, np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name}: the values must be numbers ({error}).") from None
-    if numbers.ndim != 2 or not numbers.size:
-        raise InputError(f"{name}: expected samples by genes, not the shape {numbers.shape}.")
-    n_samples, n_features = numbers.shape
-    names = default_names(n_features) if genes is None else distinct_names(list(map(str, genes)))
-    if len(names) != n_features:
-        raise InputError(f"{name}: {len(names):,} names for {n_features:,} genes.")
-
-    def side_table(**columns: ArrayLike) -> Table:
-        arrays = {key: np.asarray(column) for key, column in columns.items()}
-        for key, array in arrays.items():
-            if array.shape != (n_samples,):
-                raise InputError(
-                    f"{name}: {n_samples:,} samples, but the {key} has the shape {array.shape}."
-                )
-        return Table.of_cells(
-            name,
-            {key: ["" if v is None else str(v) for v in a.tolist()] for key, a in arrays.items()},
-        )
-
+def from_arrays(name: str, values: Floats, outcome: Outcome, groups: Ints | None = None) -> Dataset:
+    """`values` has samples in rows, and every column is a gene. Classes are taken as they are."""
+    rows, genes = np.arange(len(values)), default_names(values.shape[1])
     if isinstance(outcome, Survival):
-        labels = side_table(time=outcome.time, event=outcome.event)
-    elif isinstance(outcome, Classes):
-        labels = side_table(target=np.array(outcome.names)[outcome.codes])
-    else:
-        labels = side_table(target=outcome)
-    rows = np.arange(n_samples)
-    return Dataset(
-        name,
-        gene_values(Table(name, names, numbers, Texts(), rows + 1), rows, np.arange(n_features)),
-        names,
-        [str(row + 1) for row in rows],
-        read_outcome(labels, list(range(len(labels.names))), rows, FileKeys())[0],
-        None if groups is None else number_groups(side_table(group=groups), 0, rows),
-    )
+        cells = {key: list(map(str, column.tolist())) for key, column in vars(outcome).items()}
+        outcome = read_outcome(Table.of_cells(name, cells), [0, 1], rows, FileKeys())[0]
+    table = Table(name, genes, values, Texts(), rows + 1)
+    checked = gene_values(table, rows, np.arange(len(genes)))
+    return Dataset(name, checked, genes, [str(row + 1) for row in rows], outcome, groups)

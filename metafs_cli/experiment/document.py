@@ -75,7 +75,8 @@ def _refuse_repeats(node: yaml.MappingNode) -> None:
 
 def _parse(text: str, where: str) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        # Text pasted from a web page has no-break spaces.
+        return yaml.load(text.replace("\N{NO-BREAK SPACE}", " "), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = (error.problem or "").replace(

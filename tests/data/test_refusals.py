@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from metafs_cli.core.errors import InputError, UnavailableError
-from metafs_cli.core.outcomes import Survival
+from metafs_cli.core.outcomes import Classes, Survival
 from metafs_cli.data.load import from_arrays
-from tests.data.cohort import GENES, LABELS, VALUES, cohort, matrix, read, saved, survival_cohort
+from tests.data.cohort import LABELS, VALUES, cohort, matrix, read, saved, survival_cohort
+
+CLASSES = Classes(np.arange(24) % 2, ("a", "b"))
 
 
 def changed(table, row, column, value):
@@ -82,25 +84,19 @@ def test_a_missing_file_is_unavailable(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((VALUES[0], LABELS), "samples by genes"),
-        (([["a"]], LABELS), "must be numbers"),
-        ((VALUES, LABELS[1:]), "24 samples, but"),
-        ((VALUES, LABELS, GENES[1:]), "3 names for 4 genes"),
-        ((VALUES, [None, *LABELS[1:]]), "has no label"),
-        ((VALUES + np.inf, LABELS), "infinite"),
+        ((VALUES + np.inf, CLASSES), "infinite"),
         ((VALUES, Survival(-np.ones(24), np.ones(24, bool))), "negative"),
         ((VALUES, Survival(np.ones(24), np.zeros(24, bool))), "no events"),
     ],
 )
 def test_arrays_meet_the_same_checks(arguments, message):
     with pytest.raises(InputError, match=message):
-        from_arrays(*arguments)
+        from_arrays("data", *arguments)
 
 
 def test_arrays_keep_every_column_and_are_not_changed():
     values = np.column_stack([np.arange(24), np.full(24, -np.nan), np.full(24, -0.0)])
     before = values.tobytes()
-    dataset = from_arrays(values, LABELS, groups=list("ba") * 12)
+    dataset = from_arrays("data", values, CLASSES)
     assert values.tobytes() == before
     assert dataset.values.tobytes() == np.abs(values).T.tobytes()
-    assert dataset.groups.tolist() == [0, 1] * 12

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metafs_cli.data.load import from_arrays
 from tests.data.cohort import (
     GENES,
     LABELS,
@@ -87,7 +86,7 @@ def test_every_way_of_saving_gives_the_same_dataset(tmp_path, way):
     path = saved(tmp_path, WAYS[way])
     dataset = read(path, target="class" if way == "class repeated" else None)
     assert_is_the_cohort(dataset)
-    assert dataset.content_hash == from_arrays(VALUES, LABELS, GENES).content_hash
+    assert dataset.content_hash == read(saved(tmp_path, cohort(), "clean.csv")).content_hash
 
 
 @pytest.mark.parametrize("index", [True, False])

@@ -115,7 +115,7 @@ def test_a_malformed_file_is_named(config, text, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_as_windows_saves_it(config, encoding):
-    text = PLAIN + "name: étude # März\nfitness: {error_weight: 1e-3}\n"
+    text = PLAIN + "name: étude # März\nfitness:\xa0{error_weight: 1e-3}\n"
     config.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     experiment = load_experiment(config)
     assert (experiment.protocol.name, experiment.methods["data"].error_weight) == ("étude", 0.001)

@@ -10,6 +10,7 @@ import pytest
 from metafs_cli.core.errors import InputError
 from metafs_cli.data.load import from_arrays
 from metafs_cli.runner import resources
+from tests.support import simulate
 from tests.workbench import METAFS, metafs, outputs_of, run, trials_in, wait_for, write_experiment
 
 
@@ -73,7 +74,8 @@ def test_kills_at_random_moments_change_no_result(tmp_path):
 
 
 def test_the_default_number_of_workers_fits_the_cores_and_the_memory(monkeypatch):
-    dataset = from_arrays(np.random.default_rng(0).random((10, 5)), [0, 1] * 5)
+    values, outcome = simulate()
+    dataset = from_arrays("data", values.T, outcome)
     needed = resources.trial_memory(dataset, 20)
     monkeypatch.setattr(resources, "cpu_count", lambda: 8)
     for trials_that_fit, workers in [(100, 8), (3.5, 3), (1, 1)]:
