@@ -61,11 +61,13 @@ class ClusterWorkers:
             raise InputError(
                 "--scheduler needs Dask, the 'cluster' extra: pip install distributed"
             ) from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):  # We report what goes wrong, once.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._datasets, self._address = datasets, address
         self._workers: dict[str, _Worker] = {}
         self._last_roll_call = 0.0
         try:
+            distributed.comm.get_address_host_port(address)  # A client hangs on a malformed one.
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )

@@ -75,6 +75,12 @@ def test_a_worker_with_another_version_is_refused_by_name(faulty, cluster, tmp_p
     assert not (tmp_path / "out" / "manifest.json").exists()
 
 
+@pytest.mark.parametrize("address", ["foo://127.0.0.1:1", "127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address_is_reported(faulty, address):
+    with pytest.raises(InputError, match="no Dask scheduler answers at"):
+        run(faulty[0], scheduler=address)
+
+
 def test_an_unreachable_scheduler_is_reported(faulty):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
