@@ -26,14 +26,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(select)
-app.command()(init)
-app.command()(run)
-app.command()(compare)
-app.command()(stats)
-app.command()(report)
-app.command()(optimizers)
-app.add_typer(datasets.app, name="datasets")
+app.command(short_help="Find a gene signature in your data.")(select)
+app.command(short_help="Write an experiment file to start from.")(init)
+app.command(short_help="Run an experiment, or resume it.")(run)
+app.command(short_help="Show the leaderboard.")(compare)
+app.command(short_help="Test the differences, and write the tables.")(stats)
+app.command(short_help="Write the HTML report and the figures.")(report)
+app.command(short_help="List the optimizers and their parameters.")(optimizers)
+app.add_typer(datasets.app, name="datasets", short_help="List, fetch or inspect datasets.")
 
 
 def _show_version(wanted: bool) -> None:
