@@ -47,7 +47,7 @@ def list_catalogue() -> None:
         say(f"install: {INSTALL_SURVSET}.")
 
 
-@app.command()
+@app.command(short_help="Download catalogue datasets.")
 def fetch(
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[NAME...]", help="Default: every download.")
@@ -67,7 +67,7 @@ def fetch(
         say(f"{entry.name} is ready. Cite {entry.citation}.")
 
 
-@app.command()
+@app.command(short_help="Show what metafs reads from a file.")
 def inspect(
     data: options.Data,
     target: options.Target = None,

@@ -22,6 +22,7 @@ from metafs_cli.kernels.simd import (
     load,
     load_one,
     multiply_add,
+    prefetch,
     splat,
     store,
     transpose_square,
@@ -94,6 +95,7 @@ class Gram:
 def _accumulate(
     values: NDArray[Any],
     genes: Ints,
+    upcoming: Ints,
     sign: float,
     source: NDArray[Any],
     kept: bool,
@@ -104,8 +106,17 @@ def _accumulate(
     stride = values.shape[1]
     lanes = BYTES // values.itemsize
     zero, signs = splat(values, 0.0), splat(values, sign)
+    # The next chunk's genes lie scattered, so each tile asks for its share of them ahead of time.
+    share = 1 + len(upcoming) * 2 * _TILE_ROWS // n
+    fetched_genes = fetched_samples = 0
     for row in range(0, n, _TILE_ROWS):
         for column in range(0, min(row + _TILE_ROWS, n), lanes):
+            for _ in range(share):
+                if fetched_genes < len(upcoming):
+                    prefetch(values, upcoming[fetched_genes] * stride + fetched_samples)
+                    fetched_samples += lanes
+                    if fetched_samples >= n:
+                        fetched_genes, fetched_samples = fetched_genes + 1, 0
             sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = zero
             for index in range(len(genes)):
                 start = genes[index] * stride
@@ -152,7 +163,8 @@ def _update(
         if kept:
             for sample in range(n):
                 error[sample] += roundoff * (2 - roundings) * previous[sample, sample]
-        _accumulate(values, genes[start:stop], 1.0 if adding else -1.0, previous, kept, matrix, n)
+        chunk, upcoming = genes[start:stop], genes[stop : stop + _CHUNK]
+        _accumulate(values, chunk, upcoming, 1.0 if adding else -1.0, previous, kept, matrix, n)
         for sample in range(n):
             error[sample] += roundoff * (2 * adding + roundings) * matrix[sample, sample]
         previous, kept, start = matrix, True, stop

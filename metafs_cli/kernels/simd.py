@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
 BYTES = 64
@@ -81,6 +82,19 @@ def load_one(_: Any, array: Any, offset: Any) -> Any:
         return _broadcast(builder, builder.extract_element(single, _INT32(0)), lanes)
 
     return Vector(array.dtype)(array, types.int64), emit
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring an element's cache line in, for reading."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])
+
+    return types.void(array, types.int64), emit
 
 
 @_intrinsic
