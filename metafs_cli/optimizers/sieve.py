@@ -20,6 +20,7 @@ from metafs_cli.optimizers.swarm import Scoring
 
 
 class Recipe(NamedTuple):
+    shortlist: int
     fewest: int
     """Genes per class, or in all for survival. A panel has fewer if the prior finds no more."""
     most: int
@@ -32,10 +33,9 @@ class Recipe(NamedTuple):
 
 # KNN weighs all genes alike, so each must earn its place. Ridge Cox gains by averaging over many.
 RECIPES: dict[Task, Recipe] = {
-    "classification": Recipe(3, 16, discount=1, redundancy=0.2, prior_weight=0.5, gene_cost=0.16),
-    "survival": Recipe(100, 100, discount=2, redundancy=0, prior_weight=2, gene_cost=0.4),
+    "classification": Recipe(800, 4, 16, discount=1, redundancy=0.3, prior_weight=2, gene_cost=0.3),
+    "survival": Recipe(200, 100, 100, discount=2, redundancy=0, prior_weight=2, gene_cost=0.4),
 }
-SHORTLIST = 200
 DOUBT_WEIGHT = 0.5
 ANSWER_WEIGHT = 0.1
 """The answer is the panel with the least fitness plus this share of its cost."""
@@ -86,7 +86,8 @@ class _Sifting:
         most = min(recipe.most * n_classes, context.max_features)
 
         self._context, self._caution = context, caution
-        self._shortlist = shortlist(context.values, outcome, max(SHORTLIST, 2 * most), context.rng)
+        size = max(recipe.shortlist, 2 * most)
+        self._shortlist = shortlist(context.values, outcome, size, context.rng)
         self._votes = Votes(self._shortlist, outcome) if isinstance(outcome, Classes) else None
         self._prior = Prior(self._shortlist, recipe.discount, recipe.redundancy)
         self._prior_weight = caution * recipe.prior_weight
