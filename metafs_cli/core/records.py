@@ -125,7 +125,7 @@ class SurvivalTrial(_Trial, frozen=True, kw_only=True, tag="survival"):
     """The final model's log hazard ratio for each selected gene, as preprocessed."""
 
     def hazard_ratios(self) -> Floats:
-        return np.exp(np.array(msgspec.json.decode(self.coefficients, type=list[float])))
+        return np.asarray(np.exp(msgspec.json.decode(self.coefficients, type=list[float])))
 
 
 Trial = ClassificationTrial | SurvivalTrial

@@ -24,9 +24,11 @@ class Preprocessed:
 
     def transform(self, values: Floats, genes: Ints, rows: Ints) -> Floats:
         """Other rows' values of some usable genes, from a matrix with all genes in rows."""
-        raw = values[np.ix_(self.columns[genes], rows)]
-        filled = np.where(np.isnan(raw), self.fill[genes, None], raw)
-        return (filled - self.offset[genes, None]) / self.unit[genes, None]
+        taken = values[np.ix_(self.columns[genes], rows)]
+        np.copyto(taken, self.fill[genes, None], where=np.isnan(taken))
+        taken -= self.offset[genes, None]
+        taken /= self.unit[genes, None]
+        return taken
 
 
 class Preprocess(Settings):

@@ -114,6 +114,10 @@ class QuickFits:
         dtype = np.float32 if few_pairs and self._well_conditioned else np.float64
         return Gram(self._values[:, : len(self._samples)], dtype, self._slots)
 
+    def forget(self) -> None:
+        """Free the Gram matrices. They come back when they are next needed."""
+        vars(self).pop("_gram", None)
+
     def risks(self, subset: Subset) -> Floats | None:
         """Every sample's risk under each fit, or None if it takes an exact fit to be sure."""
         scale, n = 1 / (self._penalty * subset.size), len(self._samples)

@@ -5,13 +5,10 @@ bound leaves the k-th neighbour in doubt, float64 distances decide, with ties to
 So the votes never depend on the updates that led to the matrix.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.core.subset import Subset
-from metafs_cli.core.training import TrainingSet
 from metafs_cli.kernels.gram import Gram
 from metafs_cli.kernels.jit import compiled
 from metafs_cli.kernels.simd import (
@@ -25,6 +22,7 @@ from metafs_cli.kernels.simd import (
     store,
     tag,
 )
+from metafs_cli.kernels.splits import Splits
 
 _LANES = BYTES // 4
 _LEVELS = 6  # Neighbours found per sweep: all that fit in registers, and enough for k = 5.
@@ -38,34 +36,29 @@ _ROW, _PARTNER, _SAMPLE, _PARTNER_SAMPLE, _CLASS = range(5)
 class Neighbours:
     """Classifies each split's test samples by its own training set."""
 
-    def __init__(
-        self,
-        values: Floats,
-        codes: Ints,
-        n_classes: int,
-        splits: Sequence[tuple[Ints, TrainingSet]],
-        k: int,
-        slots: int,
-    ) -> None:
-        n = values.shape[1]
-        tested = np.concatenate([test for test, _ in splits])
+    def __init__(self, splits: Splits, k: int) -> None:
+        values, codes, n = splits.values, splits.codes, splits.values.shape[1]
+        tested = np.concatenate(splits.tests)
         untested = np.ones(n, np.bool_)
         untested[tested] = False
         self._order = np.concatenate([tested, np.flatnonzero(untested)])
         place = np.argsort(self._order)
-        rows = np.concatenate([training.rows for _, training in splits])
-        partners = np.concatenate([training.partners for _, training in splits])
-        sizes = [(len(test), len(training.rows)) for test, training in splits]
+        rows = np.concatenate([training.rows for training in splits.training])
+        partners = np.concatenate([training.partners for training in splits.training])
+        sizes = [
+            (len(test), len(training.rows))
+            for test, training in zip(splits.tests, splits.training, strict=True)
+        ]
 
         self._values = values
         self._k = k
-        self._gram = Gram(_centred(values, self._order), np.float32, slots)
+        self._gram = Gram(_centred(values, self._order), np.float32, splits.slots)
         self._entries = np.column_stack([place[rows], place[partners], rows, partners, codes[rows]])
-        self._shares = np.concatenate([training.shares for _, training in splits])
+        self._shares = np.concatenate([training.shares for training in splits.training])
         self._bounds = np.cumsum([(0, 0), *sizes], axis=0)
         longest = max(size for _, size in sizes)
         self._keys = aligned_zeros((longest + k + _LEVELS, _LANES), np.float32)
-        self.votes = np.zeros((n, n_classes))
+        self.votes = splits.no_shares()
         """After `classify`: each tested sample's votes, and the class that won them."""
         self.predictions = np.zeros(n, np.int64)
 

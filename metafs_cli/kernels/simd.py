@@ -67,7 +67,7 @@ def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
 def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = context.get_value_type(signature.return_type).count
-        return builder.load(_address(context, builder, array, *args, lanes), align=4)
+        return builder.load(_address(context, builder, array, args[0], args[1], lanes), align=4)
 
     return Vector(array.dtype)(array, types.int64), emit
 
@@ -77,7 +77,7 @@ def load_one(_: Any, array: Any, offset: Any) -> Any:
     """One element, in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        single = builder.load(_address(context, builder, array, *args, 1), align=4)
+        single = builder.load(_address(context, builder, array, args[0], args[1], 1), align=4)
         lanes = context.get_value_type(signature.return_type).count
         return _broadcast(builder, builder.extract_element(single, _INT32(0)), lanes)
 
@@ -89,7 +89,9 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start to bring an element's cache line in, for reading."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *args, 1), cgutils.voidptr_t)
+        address = builder.bitcast(
+            _address(context, builder, array, args[0], args[1], 1), cgutils.voidptr_t
+        )
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])

@@ -10,6 +10,7 @@ from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.metrics import METRICS, class_score, confusion_matrix
 from metafs_cli.core.outcomes import Classes, Outcome
 from metafs_cli.core.subset import Subset
+from metafs_cli.kernels.splits import Splits
 from metafs_cli.objectives.base import Heldout, Problem, Scorer
 
 
@@ -21,14 +22,17 @@ class ClassifierScorer(Scorer):
         self.names = problem.outcome.names
         self.n_classes = len(self.names)
         self._row_starts = self.codes * self.n_classes
+        tests = [np.flatnonzero(problem.folds == fold) for fold in range(problem.n_folds)]
+        training, slots = problem.training[:-1], problem.cache_slots
+        self.splits = Splits(problem.values, self.codes, self.n_classes, tests, training, slots)
 
     @abstractmethod
     def cross_validate(self, subset: Subset) -> Ints:
         """Each search sample's class, as predicted by the other folds."""
 
     @abstractmethod
-    def predict(self, subset: Subset, values: Floats) -> Ints:
-        """The final model's classes for new samples; `values` has the subset's genes in rows."""
+    def predict(self, final: Splits, everything: Subset) -> Ints:
+        """A class for each sample that these splits test, by a new model of all their genes."""
 
     def score(self, subset: Subset) -> float:
         predictions = self.cross_validate(subset)
@@ -44,10 +48,16 @@ class ClassifierScorer(Scorer):
     def assess(self, subset: Subset, heldout: Heldout | None) -> dict[str, Any]:
         fields: dict[str, Any] = self._all_scores("search", self.codes, self.cross_validate(subset))
         if heldout is not None:
-            predictions = self.predict(subset, heldout.values)
+            predictions = self._predict_heldout(subset, heldout.values)
             fields |= self._all_scores("heldout", heldout.outcome.strata, predictions)
             fields["heldout_predictions"] = [self.names[code] for code in predictions]
         return fields
+
+    def _predict_heldout(self, subset: Subset, values: Floats) -> Ints:
+        together = np.ascontiguousarray(np.hstack([self.problem.values[subset.genes], values]))
+        new = np.arange(len(self.codes), together.shape[1])
+        final = Splits(together, self.codes, self.n_classes, [new], self.problem.training[-1:], 1)
+        return self.predict(final, Subset.from_genes(np.arange(subset.size), subset.size))[new]
 
     def _all_scores(self, side: str, actual: Ints, predicted: Ints) -> dict[str, float]:
         confusion = confusion_matrix(actual, predicted, self.n_classes)

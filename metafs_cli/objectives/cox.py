@@ -72,6 +72,7 @@ class CoxScorer(Scorer):
         return self._risks(subset).take(self._own_fold[self._file_order])
 
     def assess(self, subset: Subset, heldout: Heldout | None) -> dict[str, Any]:
+        self._quick.forget()  # On large data, the exact fits need the room.
         fold_risks = self._exact_risks(subset)
         genes = self._problem.values[subset.genes]
         weights = fit_cox(genes, self._outcome, self._penalty)[None]

@@ -1,12 +1,12 @@
 """k nearest neighbours: Euclidean distances and uniform votes."""
 
-import numpy as np
 from pydantic import Field
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.errors import InputError
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.knn import Neighbours
+from metafs_cli.kernels.splits import Splits
 from metafs_cli.objectives.base import Model, Problem, Scorer
 from metafs_cli.objectives.classifier import ClassifierScorer
 
@@ -33,13 +33,7 @@ class _KNNScorer(ClassifierScorer):
     def __init__(self, problem: Problem, k: int) -> None:
         super().__init__(problem)
         self._k = k
-        splits = [
-            (np.flatnonzero(problem.folds == fold), problem.training[fold])
-            for fold in range(problem.n_folds)
-        ]
-        self._neighbours = Neighbours(
-            problem.values, self.codes, self.n_classes, splits, k, problem.cache_slots
-        )
+        self._neighbours = Neighbours(self.splits, k)
         self._votes_wanted = False
         self._classified: Subset | None = None
 
@@ -55,13 +49,7 @@ class _KNNScorer(ClassifierScorer):
         self.cross_validate(subset)
         return self._neighbours.votes / self._k
 
-    def predict(self, subset: Subset, values: Floats) -> Ints:
-        together = np.hstack([self.problem.values[subset.genes], values])
-        new = np.arange(len(self.codes), together.shape[1])
-        splits = [(new, self.problem.training[-1])]
-        neighbours = Neighbours(
-            np.ascontiguousarray(together), self.codes, self.n_classes, splits, self._k, slots=1
-        )
-        everything = Subset.from_genes(np.arange(subset.size), subset.size)
+    def predict(self, final: Splits, everything: Subset) -> Ints:
+        neighbours = Neighbours(final, self._k)
         neighbours.classify(everything, exact_votes=False)
-        return neighbours.predictions[new]
+        return neighbours.predictions

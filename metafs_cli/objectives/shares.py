@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.splits import Splits
@@ -17,12 +15,8 @@ Classify = Callable[[Subset], Floats]
 class SharesScorer(ClassifierScorer):
     def __init__(self, problem: Problem, prepare: Callable[[Splits], Classify]) -> None:
         super().__init__(problem)
-        tests = [np.flatnonzero(problem.folds == fold) for fold in range(problem.n_folds)]
-        training, slots = problem.training[:-1], problem.cache_slots
         self._prepare = prepare
-        self._classify = prepare(
-            Splits(problem.values, self.codes, self.n_classes, tests, training, slots)
-        )
+        self._classify = prepare(self.splits)
         self._last: tuple[Subset, Floats] | None = None
 
     def detail(self, subset: Subset) -> Floats:
@@ -34,10 +28,6 @@ class SharesScorer(ClassifierScorer):
         predictions: Ints = self.detail(subset).argmax(axis=1)
         return predictions
 
-    def predict(self, subset: Subset, values: Floats) -> Ints:
-        together = np.ascontiguousarray(np.hstack([self.problem.values[subset.genes], values]))
-        new = np.arange(len(self.codes), together.shape[1])
-        final = Splits(together, self.codes, self.n_classes, [new], self.problem.training[-1:], 1)
-        shares = self._prepare(final)(Subset.from_genes(np.arange(subset.size), subset.size))
-        predictions: Ints = shares[new].argmax(axis=1)
+    def predict(self, final: Splits, everything: Subset) -> Ints:
+        predictions: Ints = self._prepare(final)(everything).argmax(axis=1)
         return predictions
