@@ -27,7 +27,13 @@ wheel-check: ## The wheel works outside the checkout
 	PYTHON=$(PYTHON) bash .ci/check-wheel
 
 bench: $(VENV)/.installed-dev $(PEERS)/.installed ## Needs `metafs datasets fetch` and a quiet machine
-	$(BIN)/python benchmarks/matrix.py --peers $(PEERS)/bin/python
+	$(BIN)/python benchmarks/searches.py --peers $(PEERS)/bin/python
+	$(BIN)/python benchmarks/cox.py
+	$(BIN)/python benchmarks/readers.py
+	$(BIN)/python benchmarks/loading.py
+	$(BIN)/python benchmarks/analysis.py
+	$(BIN)/python benchmarks/signatures.py --only speed
+	$(BIN)/python benchmarks/scale.py
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -47,8 +47,17 @@ class Gram:
     After `matrix`, entry (i, j) is within `(error[i] + error[j]) / 2` of its exact value.
     """
 
-    def __init__(self, values: NDArray[Any], dtype: DTypeLike, slots: int) -> None:
-        """`values` has genes in rows; up to `slots` recent matrices are remembered."""
+    def __init__(
+        self,
+        values: NDArray[Any],
+        dtype: DTypeLike,
+        slots: int,
+        fill: Callable[[NDArray[Any]], None] | None = None,
+    ) -> None:
+        """`values` has genes in rows; up to `slots` recent matrices are remembered.
+
+        To spare a copy, `fill` may write something of their shape into its argument's corner.
+        """
         n_features, n = values.shape
         itemsize = np.dtype(dtype).itemsize
         # An odd number of cache lines per row spreads the rows over the cache.
@@ -58,7 +67,10 @@ class Gram:
 
         self._n = n
         self._values = aligned_zeros((n_features + 1, stride), dtype)
-        self._values[:n_features, :n] = values
+        if fill:
+            fill(self._values)
+        else:
+            self._values[:n_features, :n] = values
         self._matrices = aligned_zeros((slots, height, stride), dtype)
         self._errors = np.zeros((slots, n))
         self._members = np.zeros((slots, -(-n_features // 64)), np.uint64)

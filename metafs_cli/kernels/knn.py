@@ -5,8 +5,13 @@ bound leaves the k-th neighbour in doubt, float64 distances decide, with ties to
 So the votes never depend on the updates that led to the matrix.
 """
 
-import numpy as np
+from functools import partial
+from typing import Any
 
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from metafs_cli.core import clock
 from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.gram import Gram
@@ -27,6 +32,7 @@ from metafs_cli.kernels.splits import Splits
 _LANES = BYTES // 4
 _LEVELS = 6  # Neighbours found per sweep: all that fit in registers, and enough for k = 5.
 _MANY_GENES = 256  # Listing more than these costs more than it usually saves.
+_PATIENCE = 0.02  # Seconds that doubts may cost beyond the rest.
 _UNLISTED = np.empty(0, np.int64)
 
 # Columns of the table of training entries: where in the Gram matrix, where in the data, what class.
@@ -52,7 +58,9 @@ class Neighbours:
 
         self._values = values
         self._k = k
-        self._gram = Gram(_centred(values, self._order), np.float32, splits.slots)
+        self._slots = splits.slots
+        self._gram = self._new_gram(np.float32)
+        self._time_lost = 0.0
         self._entries = np.column_stack([place[rows], place[partners], rows, partners, codes[rows]])
         self._shares = np.concatenate([training.shares for training in splits.training])
         self._bounds = np.cumsum([(0, 0), *sizes], axis=0)
@@ -64,26 +72,42 @@ class Neighbours:
 
     def classify(self, subset: Subset, *, exact_votes: bool) -> None:
         """Without `exact_votes`, doubts that cannot change a prediction are left unsettled."""
-        gram = self._gram
-        gram.move_to(subset)
-        genes = subset.genes if subset.size <= _MANY_GENES else _UNLISTED
-        while not _classify(
-            gram.padded, gram.error, self._values, genes, self._order, self._entries, self._shares,
+        if subset.size <= _MANY_GENES:
+            self._vote(self._matrix(subset), subset.genes, exact_votes)
+            return
+        if self._time_lost > _PATIENCE and self._gram.padded.dtype == np.float32:
+            del self._gram  # Its memory is needed for the next.
+            self._gram = self._new_gram(np.float64)
+        started = clock.now()
+        matrix = self._matrix(subset)
+        settled = self._vote(matrix, _UNLISTED, exact_votes)
+        halfway = clock.now()
+        if not settled:
+            self._vote(matrix, subset.genes, exact_votes)
+        # Distances draw together as genes grow in number, and float32's error grows too. Once the
+        # doubts cost more than the rest, a float64 matrix is the quicker way to the same votes.
+        self._time_lost += (clock.now() - halfway) - (halfway - started)
+
+    def _new_gram(self, dtype: DTypeLike) -> Gram:
+        """Distances ignore a gene's offset and a common unit; rounded products do not."""
+        values = self._values
+        unit = 2.0 ** -int(np.frexp(values.max() - values.min())[1])
+        fill = partial(_centre, values, values.mean(axis=1), unit, self._order)
+        return Gram(values, dtype, self._slots, fill)
+
+    def _matrix(self, subset: Subset) -> Singles:
+        self._gram.move_to(subset)
+        return self._gram.padded.astype(np.float32, copy=False)
+
+    def _vote(self, matrix: Singles, genes: Ints, exact_votes: bool) -> bool:
+        return _classify(
+            matrix, self._gram.error, self._values, genes, self._order, self._entries, self._shares,
             self._bounds, self._k, exact_votes, self._keys, self.votes, self.predictions,
-        ):  # fmt: skip
-            genes = subset.genes
-
-
-def _centred(values: Floats, order: Ints) -> Singles:
-    """Distances ignore a gene's offset and a common unit; float32 products do not."""
-    centred = np.empty(values.shape, np.float32)
-    unit = 2.0 ** -int(np.frexp(values.max() - values.min())[1])
-    _centre(values, values.mean(axis=1), unit, order, centred)
-    return centred
+        )  # fmt: skip
 
 
 @compiled
-def _centre(values: Floats, means: Floats, unit: float, order: Ints, out: Singles) -> None:
+def _centre(values: Floats, means: Floats, unit: float, order: Ints, out: NDArray[Any]) -> None:
     for gene in range(len(values)):
         for place in range(len(order)):
             out[gene, place] = (values[gene, order[place]] - means[gene]) * unit

@@ -13,6 +13,8 @@ from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.splits import Splits
 from metafs_cli.objectives.base import Heldout, Problem, Scorer
 
+_BLOCK = 1024
+
 
 class ClassifierScorer(Scorer):
     def __init__(self, problem: Problem) -> None:
@@ -54,8 +56,13 @@ class ClassifierScorer(Scorer):
         return fields
 
     def _predict_heldout(self, subset: Subset, values: Floats) -> Ints:
-        together = np.ascontiguousarray(np.hstack([self.problem.values[subset.genes], values]))
-        new = np.arange(len(self.codes), together.shape[1])
+        n = len(self.codes)
+        together = np.empty((subset.size, n + values.shape[1]))
+        together[:, n:] = values
+        for start in range(0, subset.size, _BLOCK):  # All at once would take another copy.
+            block = slice(start, start + _BLOCK)
+            together[block, :n] = self.problem.values[subset.genes[block]]
+        new = np.arange(n, together.shape[1])
         final = Splits(together, self.codes, self.n_classes, [new], self.problem.training[-1:], 1)
         return self.predict(final, Subset.from_genes(np.arange(subset.size), subset.size))[new]
 

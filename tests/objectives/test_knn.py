@@ -60,7 +60,10 @@ HARD = {
 
 @pytest.mark.parametrize("resample", ["none", "over", "under", "smote"])
 @pytest.mark.parametrize("kind", HARD)
-def test_votes_follow_the_float64_rule_by_any_path(kind, resample):
+@pytest.mark.parametrize("patience", [np.inf, -np.inf], ids=["float32", "float64"])
+def test_votes_follow_the_float64_rule_by_any_path(kind, resample, patience, monkeypatch):
+    monkeypatch.setattr("metafs_cli.kernels.knn._PATIENCE", patience)
+    monkeypatch.setattr("metafs_cli.kernels.knn._MANY_GENES", 50)
     rng = np.random.default_rng(len(kind))
     codes = np.repeat([0, 1, 2], [40, 14, 7])[rng.permutation(61)]
     problem = problem_of(
