@@ -34,7 +34,7 @@ class Recipe(NamedTuple):
 # KNN weighs all genes alike, so each must earn its place. Ridge Cox gains by averaging over many.
 RECIPES: dict[Task, Recipe] = {
     "classification": Recipe(800, 4, 16, discount=1, redundancy=0.3, prior_weight=2, gene_cost=0.3),
-    "survival": Recipe(200, 100, 100, discount=2, redundancy=0, prior_weight=2, gene_cost=0.4),
+    "survival": Recipe(200, 100, 100, discount=2, redundancy=0.0, prior_weight=2, gene_cost=0.4),
 }
 DOUBT_WEIGHT = 0.5
 ANSWER_WEIGHT = 0.1

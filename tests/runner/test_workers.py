@@ -16,7 +16,14 @@ from tests.workbench import METAFS, metafs, outputs_of, run, trials_in, wait_for
 
 def start(config, out):
     command = [*METAFS, "run", config, "--out", out, "--workers", "2"]
-    return psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    return psutil.Popen(
+        command,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background jobs inherit an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
 
 
 def test_two_workers_equal_one_even_if_one_crashes(faulty):
