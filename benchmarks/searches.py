@@ -99,7 +99,7 @@ class Bench:
         seconds, evaluations, subsets = self.ours(job, runner)
         tool, each = self.theirs(job, runner, subsets, tools)
         speedup = each * evaluations / seconds
-        return speedup, f"{speedup:,.0f}x ({seconds:.2f} s; {tool.split()[0]})"
+        return speedup, f"{speedup:,.{int(speedup < 10)}f}x ({seconds:.2f} s; {tool.split()[0]})"
 
     def grid(self, title, datasets, rows, tools=PEERS):
         """`rows` maps each row's name to the keys of its experiment."""
@@ -194,7 +194,7 @@ def main():
         "--peer-iterations",
         type=int,
         default=2,
-        help="the peers' shorter budget, outside 'headline'; their time is scaled to the full one",
+        help="the peers' shorter budget (2 or more), outside 'headline'; their time is scaled up",
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
