@@ -41,20 +41,19 @@ METRICS = {
 
 
 def classifier_score(values, codes, folds, model="knn", metric="accuracy", resample="none"):
-    """`values` has genes in rows, which is the quicker way to gather a subset."""
-    parts = []
+    """`values` has genes in rows. scikit-learn is far quicker on contiguous samples."""
+    samples, parts = values.T.copy(), []
     for fold in np.unique(folds):
-        train, labels = values[:, folds != fold].T, codes[folds != fold]
+        train, labels = np.flatnonzero(folds != fold), codes[folds != fold]
         if resample != "none":
-            train, labels = SAMPLERS[resample]().fit_resample(train, labels)
-        parts.append((train.T.copy(), labels, values[:, folds == fold].copy(), folds == fold))
+            balanced, labels = SAMPLERS[resample]().fit_resample(samples[train], labels)
+            train, samples = len(samples) + np.arange(len(labels)), np.vstack([samples, balanced])
+        parts.append((train, labels, np.flatnonzero(folds == fold)))
 
     def score(genes):
-        predicted = np.empty_like(codes)
-        for train, labels, test, rows in parts:
-            predicted[rows] = (
-                CLASSIFIERS[model]().fit(train[genes].T, labels).predict(test[genes].T)
-            )
+        chosen, predicted = samples.take(genes, axis=1), np.empty_like(codes)
+        for train, labels, test in parts:
+            predicted[test] = CLASSIFIERS[model]().fit(chosen[train], labels).predict(chosen[test])
         return METRICS[metric](codes, predicted)
 
     return score
