@@ -5,6 +5,7 @@ Offsets count elements from the start of a C-contiguous array, and are not check
 """
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -127,6 +128,50 @@ def multiply_add(_: Any, left: Any, right: Any, total: Any) -> Any:
     return total(total, total, total), emit
 
 
+def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
+    @_intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args)
+
+        return left(left, left), emit
+
+    def for_vectors(left: Any, right: Any) -> Any:
+        return (lambda left, right: apply(left, right)) if isinstance(left, Vector) else None
+
+    extending.overload(symbol, strict=False)(for_vectors)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+@_intrinsic
+def if_equal(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("==", *args[:2]), *args[2:])
+
+    return then(left, left, then, then), emit
+
+
+@_intrinsic
+def look_up(_: Any, table: Any, places: Any) -> Any:
+    """The table's element for each lane's whole number."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        found = args[1]
+        offsets = builder.fptosi(found, ir.VectorType(_INT32, found.type.count))
+        data = context.make_array(table)(context, builder, args[0]).data
+        for lane in map(_INT32, range(found.type.count)):
+            element = builder.load(builder.gep(data, [builder.extract_element(offsets, lane)]))
+            found = builder.insert_element(found, element, lane)
+        return found
+
+    return places(table, Vector(table.dtype)), emit
+
+
 @_intrinsic
 def in_order(_: Any, left: Any, right: Any) -> Any:
     """Each lane's smaller value, then its larger."""
@@ -148,6 +193,20 @@ def tag(_: Any, vector: Any, low_bits: Any, number: Any) -> Any:
         bits = builder.and_(bits, _broadcast(builder, builder.not_(args[1]), lanes))
         bits = builder.or_(bits, _broadcast(builder, args[2], lanes))
         return builder.bitcast(bits, args[0].type)
+
+    return vector(Vector(types.float32), types.int32, types.int32), emit
+
+
+@_intrinsic
+def bit_field(_: Any, vector: Any, start: Any, stop: Any) -> Any:
+    """The number that these bits of each float32 lane spell."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = args[0].type.count
+        mask = builder.sub(builder.shl(_INT32(1), args[2]), _INT32(1))
+        bits = builder.bitcast(args[0], ir.VectorType(_INT32, lanes))
+        bits = builder.and_(bits, _broadcast(builder, mask, lanes))
+        return builder.sitofp(builder.lshr(bits, _broadcast(builder, args[1], lanes)), args[0].type)
 
     return vector(Vector(types.float32), types.int32, types.int32), emit
 

@@ -31,6 +31,18 @@ class Splits:
         means: Floats = self.values[:, : len(self.codes)].mean(axis=1, keepdims=True)
         return self.values - means
 
+    def pooled(self) -> tuple[TrainingSet, list[Ints]]:
+        """Every sample, then every synthetic entry; and each training set's places among them."""
+        samples = np.arange(self.values.shape[1])
+        parts, places = [(samples, samples, np.zeros(len(samples)))], []
+        for training in self.training:
+            synthetic, size = training.shares != 0, sum(len(part[0]) for part in parts)
+            places.append(np.where(synthetic, size + np.cumsum(synthetic) - 1, training.rows))
+            parts.append(
+                (training.rows[synthetic], training.partners[synthetic], training.shares[synthetic])
+            )
+        return TrainingSet(*map(np.concatenate, zip(*parts, strict=True))), places
+
     def moments(self, training: TrainingSet, code: int | None = None) -> Floats:
         """Each gene's mean and variance, in two rows, in a training set or one of its classes."""
         kept = slice(None) if code is None else self.codes[training.rows] == code

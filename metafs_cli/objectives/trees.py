@@ -1,77 +1,75 @@
-"""A decision tree and a random forest. scikit-learn grows the trees, on input checked once."""
+"""A decision tree and a random forest, as scikit-learn's."""
 
+import math
 from abc import abstractmethod
-from functools import lru_cache, partial
-from typing import Any, Literal
+from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from metafs_cli.core.arrays import Floats
-from metafs_cli.core.clock import untimed
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.errors import InputError
 from metafs_cli.core.subset import Subset
+from metafs_cli.kernels.ranks import rank_points
 from metafs_cli.kernels.splits import Splits
+from metafs_cli.kernels.trees import KEY_BITS, Lesson, Rules, add_shares
 from metafs_cli.objectives.base import Model, Problem, Scorer
-from metafs_cli.objectives.shares import SharesScorer
+from metafs_cli.objectives.shares import Classify, SharesScorer
 
-Draws = list[tuple[int, Floats | None]]
-"""Each tree's seed, and how often each training entry is drawn for it."""
+_LARGEST = 2**31 - 1
 
 
 class _Trees(Model):
     task = "classification"
 
     criterion: Literal["gini", "entropy"] = "gini"
-    max_depth: int | None = Field(None, ge=1, lt=2**31)
-    min_samples_leaf: int = Field(1, ge=1, lt=2**31)
+    max_depth: int | None = Field(None, ge=1, le=_LARGEST)
+    min_samples_leaf: int = Field(1, ge=1, le=_LARGEST)
     random_state: int = Field(0, ge=0, lt=2**32)
 
     @abstractmethod
-    def _draws(self, n_entries: int) -> Draws: ...
+    def _draws(self, n_entries: int) -> tuple[Ints, Ints]:
+        """How often each tree draws each training entry, and each tree's seed for its genes."""
 
     @abstractmethod
-    def _genes_per_split(self) -> str | None: ...
+    def _genes_per_cut(self, n_genes: int) -> int: ...
 
     def bind(self, problem: Problem) -> Scorer:
-        with untimed():
-            from sklearn.tree import DecisionTreeClassifier
+        return SharesScorer(problem, self._prepare)
 
-        tree = DecisionTreeClassifier(
-            criterion=self.criterion,
-            max_depth=self.max_depth,
-            min_samples_leaf=self.min_samples_leaf,
-            max_features=self._genes_per_split(),
-            random_state=np.random.RandomState(),  # Reseeding one is far cheaper than making one.
-        )
-        return SharesScorer(problem, lambda splits: partial(self._classify, tree, splits))
+    def _prepare(self, splits: Splits) -> Classify:
+        pool, columns = splits.pooled()
+        lessons = []
+        for test, training, points in zip(splits.tests, splits.training, columns, strict=True):
+            weights, seeds = self._draws(len(points))
+            weight_bits = int(weights.max()).bit_length()
+            rank_shift = weight_bits + splits.n_classes.bit_length()
+            if rank_shift + len(pool.rows).bit_length() > KEY_BITS:
+                raise InputError(f"'{self.name}' cannot take this many samples and classes.")
+            codes = splits.codes[training.rows]
+            lessons.append(Lesson(points, codes, weights, seeds, test, weight_bits, rank_shift))
+        ranked = rank_points(splits.values, pool)
+        limits = self.max_depth or _LARGEST, self.min_samples_leaf
 
-    def _classify(self, tree: Any, splits: Splits, subset: Subset) -> Floats:
-        from sklearn import config_context
+        def classify(subset: Subset) -> Floats:
+            rules = Rules(self.criterion == "entropy", *limits, self._genes_per_cut(subset.size))
+            shares = splits.no_shares()
+            for lesson in lessons:
+                add_shares(ranked, subset.genes, lesson, rules, shares)
+            return shares / len(seeds)
 
-        values, shares = splits.values[subset.genes], splits.no_shares()
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            for test, training in zip(splits.tests, splits.training, strict=True):
-                # A split scans one gene at a time, so each gene's values lie together.
-                entries = np.asfortranarray(training.gather(values).T, np.float32)
-                tested = values[:, test].T.astype(np.float32)
-                codes, draws = splits.codes[training.rows], self._draws(len(entries))
-                total = 0.0
-                for seed, counts in draws:
-                    tree.random_state.seed(seed)
-                    tree.fit(entries, codes, sample_weight=counts, check_input=False)
-                    total += tree.tree_.predict(tested)
-                shares[test[:, None], tree.classes_] = total / len(draws)
-        return shares
+        return classify
 
 
 class Tree(_Trees):
     name = "tree"
 
-    def _draws(self, n_entries: int) -> Draws:
-        return [(self.random_state, None)]
+    def _draws(self, n_entries: int) -> tuple[Ints, Ints]:
+        return np.ones((1, n_entries), np.int64), _seeds(self.random_state, 1)
 
-    def _genes_per_split(self) -> None:
-        return None
+    def _genes_per_cut(self, n_genes: int) -> int:
+        return n_genes
 
 
 class Forest(_Trees):
@@ -79,22 +77,21 @@ class Forest(_Trees):
 
     n_estimators: int = Field(100, ge=1)
 
-    def _draws(self, n_entries: int) -> Draws:
+    def _draws(self, n_entries: int) -> tuple[Ints, Ints]:
         return _bootstraps(n_entries, self.n_estimators, self.random_state)
 
-    def _genes_per_split(self) -> str:
-        return "sqrt"
+    def _genes_per_cut(self, n_genes: int) -> int:
+        return math.isqrt(n_genes)
+
+
+def _seeds(random_state: int, count: int) -> Ints:
+    return np.random.RandomState(random_state).randint(_LARGEST, size=count).astype(np.int64)
 
 
 @lru_cache(maxsize=32)
-def _bootstraps(n_entries: int, n_trees: int, random_state: int) -> Draws:
-    """A forest's draws ignore the data, so those of a forest fitted to zeros serve every subset."""
-    with untimed():
-        from sklearn.ensemble import RandomForestClassifier
-
-    forest = RandomForestClassifier(n_trees, random_state=random_state)
-    forest.fit(np.zeros((n_entries, 1)), np.zeros(n_entries))
-    return [
-        (tree.random_state, np.bincount(drawn, minlength=n_entries).astype(float))
-        for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True)
-    ]
+def _bootstraps(n_entries: int, n_trees: int, random_state: int) -> tuple[Ints, Ints]:
+    """A tree's own seed starts one generator for its sample, and another for its genes."""
+    trees = _seeds(random_state, n_trees).tolist()
+    drawn = [np.random.RandomState(seed).randint(n_entries, size=n_entries) for seed in trees]
+    weights = np.array([np.bincount(entries, minlength=n_entries) for entries in drawn])
+    return weights, np.concatenate([_seeds(seed, 1) for seed in trees])
