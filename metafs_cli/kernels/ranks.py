@@ -9,6 +9,9 @@ from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.core.training import TrainingSet
 from metafs_cli.kernels.jit import compiled
 
+TIE = np.float32(1e-7)
+"""Values no further apart than this are never cut between."""
+
 _BLOCK = 512
 
 
@@ -18,24 +21,32 @@ class Ranked(NamedTuple):
     ranks: NDArray[np.int32]
     """Equal values have equal ranks."""
     levels: Singles
+    crowds: Ints
+    """For each gene, the most points that tie. Among any more than that, it varies."""
 
 
 def rank_points(values: Floats, points: TrainingSet) -> Ranked:
     """`values` has genes in rows."""
     shape = len(values), len(points.rows)
-    ranked = Ranked(np.empty(shape, np.int32), np.zeros(shape, np.float32))
+    ranked = Ranked(
+        np.empty(shape, np.int32), np.zeros(shape, np.float32), np.ones(len(values), np.int64)
+    )
     for start in range(0, len(values), _BLOCK):
         genes = slice(start, start + _BLOCK)
         block = np.ascontiguousarray(points.gather(values[genes]), np.float32)
-        _fill(block, block.argsort(axis=1), ranked.ranks[genes], ranked.levels[genes])
+        _fill(block, block.argsort(axis=1), Ranked(*(part[genes] for part in ranked)))
     return ranked
 
 
 @compiled
-def _fill(block: Singles, order: Ints, ranks: NDArray[np.int32], levels: Singles) -> None:
+def _fill(block: Singles, order: Ints, ranked: Ranked) -> None:
+    ranks, levels, crowds = ranked
     for gene in range(len(block)):
-        rank = 0
-        levels[gene, 0] = block[gene, order[gene, 0]]
+        rank, crowd, most, previous = -1, 0, 1, np.float32(np.nan)
         for point in order[gene]:
-            rank += block[gene, point] != levels[gene, rank]
-            ranks[gene, point], levels[gene, rank] = rank, block[gene, point]
+            value = block[gene, point]
+            rank += value != previous
+            crowd = crowd * (value <= previous + TIE) + 1
+            ranks[gene, point], levels[gene, rank] = rank, value
+            most, previous = max(most, crowd), value
+        crowds[gene] = most

@@ -174,10 +174,17 @@ def look_up(_: Any, table: Any, places: Any) -> Any:
 
 @_intrinsic
 def in_order(_: Any, left: Any, right: Any) -> Any:
-    """Each lane's smaller value, then its larger."""
+    """Each lane's smaller value, then its larger. Neither may be NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pair = [builder.select(builder.fcmp_ordered(test, *args), *args) for test in "<>"]
+        vector, pair = args[0].type, []
+        for name in ("minnum", "maxnum"):  # Selects would become masked stores, which are slow.
+            function = cgutils.get_or_insert_function(
+                builder.module,
+                ir.FunctionType(vector, [vector, vector]),
+                f"llvm.{name}.v{vector.count}f{left.dtype.bitwidth}",
+            )
+            pair.append(builder.call(function, args, fastmath=("nnan", "nsz")))
         return context.make_tuple(builder, signature.return_type, pair)
 
     return types.UniTuple(left, 2)(left, left), emit

@@ -32,15 +32,14 @@ class Splits:
         return self.values - means
 
     def pooled(self) -> tuple[TrainingSet, list[Ints]]:
-        """Every sample, then every synthetic entry; and each training set's places among them."""
+        """Every sample, then every added entry; and each training set's places among them."""
         samples = np.arange(self.values.shape[1])
         parts, places = [(samples, samples, np.zeros(len(samples)))], []
         for training in self.training:
-            synthetic, size = training.shares != 0, sum(len(part[0]) for part in parts)
-            places.append(np.where(synthetic, size + np.cumsum(synthetic) - 1, training.rows))
-            parts.append(
-                (training.rows[synthetic], training.partners[synthetic], training.shares[synthetic])
-            )
+            n_real, size = len(np.unique(training.rows)), sum(len(part[0]) for part in parts)
+            added = training.rows[n_real:], training.partners[n_real:], training.shares[n_real:]
+            places.append(np.append(training.rows[:n_real], size + np.arange(len(added[0]))))
+            parts.append(added)
         return TrainingSet(*map(np.concatenate, zip(*parts, strict=True))), places
 
     def moments(self, training: TrainingSet, code: int | None = None) -> Floats:

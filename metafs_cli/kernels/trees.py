@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.kernels.jit import compiled
-from metafs_cli.kernels.ranks import Ranked
+from metafs_cli.kernels.ranks import TIE, Ranked
 from metafs_cli.kernels.simd import (
     BYTES,
+    aligned_zeros,
     bit_field,
     if_equal,
     in_order,
@@ -29,7 +30,6 @@ from metafs_cli.kernels.simd import (
 KEY_BITS = 30
 _NORMAL = 1 << 23  # Added to a key, it makes the bits those of a normal float32, which sorts alike.
 _LANES = BYTES // 4
-_TIE = np.float32(1e-7)  # Values no further apart than this are never cut between.
 _EPSILON = 2.0**-52
 _LN2 = float(np.log(2.0))
 
@@ -57,7 +57,7 @@ class Lesson(NamedTuple):
     """A key holds the weight, then the class and, from this bit on, the rank."""
 
 
-class _Desk(NamedTuple):
+class Desk(NamedTuple):
     """Working space. The first three have a vector for each of a node's samples."""
 
     keys: Singles
@@ -72,18 +72,21 @@ class _Desk(NamedTuple):
     after: Floats
 
 
+def desk_for(n_entries: int, n_classes: int) -> Desk:
+    keys, left, right = aligned_zeros((3, n_entries, _LANES), np.float32)
+    counts = np.arange(n_entries + 1)
+    entropies = (counts * np.log2(np.maximum(counts, 1))).astype(np.float32)
+    return Desk(
+        keys, left, right, np.empty(_LANES, np.float32), entropies, *np.empty((3, n_classes))
+    )
+
+
 @compiled
-def add_shares(ranked: Ranked, genes: Ints, lesson: Lesson, rules: Rules, shares: Floats) -> None:
+def add_shares(
+    ranked: Ranked, genes: Ints, lesson: Lesson, rules: Rules, desk: Desk, shares: Floats
+) -> None:
     """Grow each tree, and add the class shares of its leaves to the tested samples' rows."""
     n, n_classes = len(lesson.points), shares.shape[1]
-    entropies = np.zeros(n + 1, np.float32)
-    for count in range(1, n + 1):
-        entropies[count] = count * np.log(count) / _LN2
-    desk = _Desk(
-        np.empty((n, _LANES), np.float32), np.empty((n, _LANES), np.float32),
-        np.empty((n, _LANES), np.float32), np.empty(_LANES, np.float32), entropies,
-        np.empty(n_classes), np.empty(n_classes), np.empty(n_classes),
-    )  # fmt: skip
     # A member is an entry's point, over its class and weight; a tested sample has neither.
     members, tested = np.empty(n, np.int64), lesson.tested << 32
     deck, constants = np.empty_like(genes), np.empty_like(genes)
@@ -158,7 +161,7 @@ def _draw(
     The deck starts with the `n_known` genes that were constant in the parent. A draw may be spent
     on one, and more are moved up behind them. Returns both new counts, and the generator's state.
     """
-    ranks, levels = ranked
+    ranks, levels, crowds = ranked
     end, n_spent, n_found = len(deck), 0, 0
     while end > n_known + n_found and (
         end == len(deck) or len(deck) - end + n_spent + n_found < wanted
@@ -174,14 +177,17 @@ def _draw(
             n_spent += 1
         else:
             place += n_found
-            gene = np.uint64(deck[place])
-            low = high = levels[gene, np.uint32(ranks[gene, np.uint64(node[0] >> 32)])]
-            for index in range(1, len(node)):
-                value = levels[gene, np.uint32(ranks[gene, np.uint64(node[index] >> 32)])]
-                low, high = min(low, value), max(high, value)
-                if high > low + _TIE:
-                    break
-            if high > low + _TIE:
+            gene = deck[place]
+            varies = len(node) > crowds[gene]
+            if not varies:
+                low, high = np.float32(np.inf), np.float32(-np.inf)
+                for member in node:
+                    value = levels[gene, ranks[gene, member >> 32]]
+                    low, high = min(low, value), max(high, value)
+                    if high > low + TIE:
+                        varies = True
+                        break
+            if varies:
                 target = end = end - 1
             else:
                 target = n_known + n_found
@@ -202,10 +208,11 @@ def _best_cut(
     weight: float,
     lesson: Lesson,
     rules: Rules,
-    desk: _Desk,
+    desk: Desk,
 ) -> tuple[int, float]:
     """The gene and threshold with the least impurity; a gene of -1 where no cut will do."""
-    ranks, keys, bounds = ranked.ranks, desk.keys.view(np.int32), desk.bounds
+    ranks, bounds = ranked.ranks, desk.bounds
+    keys = desk.keys.view(np.int32)  # Too narrow for a member's point, which falls away.
     margin = (len(desk.totals) + 4) * 2.0**-21 * weight * np.log(4 * weight)
     best, best_place, best_threshold, harmless = -np.inf, -1, 0.0, False
     for top in range(len(drawn) - 1, -1, -_LANES):
@@ -258,7 +265,7 @@ def _sort_lanes(keys: Singles, n: int) -> None:
 
 
 @compiled
-def _bound_gains(n: int, weight: float, lesson: Lesson, rules: Rules, desk: _Desk) -> None:
+def _bound_gains(n: int, weight: float, lesson: Lesson, rules: Rules, desk: Desk) -> None:
     """Each lane's best gain, to float32's precision, over the cuts between different ranks."""
     keys, left, right, entropies = desk.keys, desk.left, desk.right, desk.entropies
     weight_bits, rank_shift = lesson.weight_bits, lesson.rank_shift
@@ -308,7 +315,7 @@ def _score(
     weight: float,
     lesson: Lesson,
     rules: Rules,
-    desk: _Desk,
+    desk: Desk,
 ) -> tuple[float, float, bool]:
     """One lane's best gain and its threshold, and whether that cut leaves the node no less pure.
 
@@ -328,7 +335,7 @@ def _score(
         on_left += moved
         value = levels[key >> lesson.rank_shift]
         following = levels[(keys[row + 1, lane] - _NORMAL) >> lesson.rank_shift]
-        if row + 1 < rules.min_leaf or following <= value + _TIE:
+        if row + 1 < rules.min_leaf or following <= value + TIE:
             continue
         on_right = weight - on_left
         left = _impurity(before, on_left, rules.entropy)

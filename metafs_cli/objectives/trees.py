@@ -13,7 +13,7 @@ from metafs_cli.core.errors import InputError
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.ranks import rank_points
 from metafs_cli.kernels.splits import Splits
-from metafs_cli.kernels.trees import KEY_BITS, Lesson, Rules, add_shares
+from metafs_cli.kernels.trees import KEY_BITS, Lesson, Rules, add_shares, desk_for
 from metafs_cli.objectives.base import Model, Problem, Scorer
 from metafs_cli.objectives.shares import Classify, SharesScorer
 
@@ -50,13 +50,14 @@ class _Trees(Model):
             codes = splits.codes[training.rows]
             lessons.append(Lesson(points, codes, weights, seeds, test, weight_bits, rank_shift))
         ranked = rank_points(splits.values, pool)
+        desk = desk_for(max(map(len, columns)), splits.n_classes)
         limits = self.max_depth or _LARGEST, self.min_samples_leaf
 
         def classify(subset: Subset) -> Floats:
             rules = Rules(self.criterion == "entropy", *limits, self._genes_per_cut(subset.size))
             shares = splits.no_shares()
             for lesson in lessons:
-                add_shares(ranked, subset.genes, lesson, rules, shares)
+                add_shares(ranked, subset.genes, lesson, rules, desk, shares)
             return shares / len(seeds)
 
         return classify
