@@ -1,16 +1,18 @@
 """Ridge logistic regression for all folds, by Newton's method with conjugate gradients.
 
-The fit sees genes only through inner products between samples. So when genes outnumber samples,
-the Gram matrix's Cholesky factor stands in for them. If that leaves a prediction in doubt, the
-genes themselves decide, so that predictions do not depend on the updates that led to the matrix.
+With over half as many genes as samples, the dual problem is solved from the Gram matrix. If that leaves a
+prediction in doubt, the genes themselves decide, so that predictions do not depend on the subsets
+that came before.
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.subset import Subset
+from metafs_cli.kernels import logistic_dual
 from metafs_cli.kernels.gram import Gram
 from metafs_cli.kernels.jit import compiled_sums
 from metafs_cli.kernels.splits import Splits
@@ -21,20 +23,32 @@ _CLOSE = 1e-4  # Probabilities nearer than this may owe their order to the toler
 _SEARCHES = 60
 
 
+class _Fold(NamedTuple):
+    rows: Ints
+    partners: Ints
+    shares: Floats
+    labels: Ints
+    """Places in `classes`, which lists those present in the training set."""
+    costs: Floats
+    classes: Ints
+    test: Ints
+
+
 class Regressions:
     """Class probabilities: binomial where a training set has two classes, else multinomial."""
 
     def __init__(self, splits: Splits, cost: float, balanced: bool) -> None:
         self._splits = splits
         self._values = splits.centred()
-        self._fits = []
+        self._folds = []
+        self._starts: dict[int, Floats] = {}
         for test, training in zip(splits.tests, splits.training, strict=True):
             classes, labels, counts = np.unique(
                 splits.codes[training.rows], return_inverse=True, return_counts=True
             )
             weights = counts.mean() / counts[labels] if balanced else np.ones(len(labels))
             entries = training.rows, training.partners, training.shares
-            self._fits.append((*entries, labels, cost * weights, classes, test))
+            self._folds.append(_Fold(*entries, labels, cost * weights, classes, test))
 
     @cached_property
     def _gram(self) -> Gram:
@@ -42,45 +56,54 @@ class Regressions:
 
     def __call__(self, subset: Subset) -> Floats:
         probabilities = self._splits.no_shares()
-        undecided = self._fits
-        if subset.size > len(probabilities):
-            factor, noise = self._factor(subset)
-            rows = np.arange(len(factor))
-            undecided = [
-                fit for fit in undecided if not _classify(factor, rows, noise, *fit, probabilities)
-            ]
-        for fit in undecided:
-            _classify(self._values, subset.genes, 0.0, *fit, probabilities)
+        if many := 2 * subset.size > len(probabilities):
+            self._gram.move_to(subset)
+        for index, fold in enumerate(self._folds):
+            if len(fold.classes) == 1:
+                probabilities[fold.test, fold.classes[0]] = 1.0
+            elif not (many and self._decided_by_dual(index, probabilities)):
+                _report(_logits(self._values, subset.genes, fold), fold, probabilities)
         return probabilities
 
-    def _factor(self, subset: Subset) -> tuple[Floats, float]:
-        """Stand-in genes, and how far their inner products may be from the subset's."""
-        matrix = self._gram.matrix(subset).copy()
-        rounding = len(matrix) * np.finfo(float).eps * matrix.trace()
-        noise = float(self._gram.error.sum() + rounding + np.finfo(float).tiny)
-        matrix.flat[:: len(matrix) + 1] += noise  # The matrix is singular, give or take its error.
-        return np.ascontiguousarray(np.linalg.cholesky(matrix).T, np.float64), 2 * noise
+    def _decided_by_dual(self, index: int, probabilities: Floats) -> bool:
+        fold, gram = self._folds[index], self._gram
+        products = _products(gram.padded, fold)
+        logs = self._starts.pop(index, None)
+        if logs is None:
+            logs = logistic_dual.first_logs(products, fold.labels, fold.costs, len(fold.classes))
+        logits = np.empty((len(fold.classes), len(fold.test)))
+        misfit = logistic_dual.fit(products, fold.labels, fold.costs, logs, _TOLERANCE, logits)
+        if misfit == np.inf:
+            return False
+        self._starts[index] = logs
+        return bool(_report(logits, fold, probabilities) > _CLOSE + 200 * gram.error.sum() * misfit)
 
 
 @compiled_sums
-def _classify(
-    values: Floats,
-    genes: Ints,
-    noise: float,
-    rows: Ints,
-    partners: Ints,
-    shares: Floats,
-    labels: Ints,
-    costs: Floats,
-    classes: Ints,
-    test: Ints,
-    probabilities: Floats,
-) -> bool:
-    """Fit one split and fill in its test samples; say whether their classes are beyond doubt."""
-    if len(classes) == 1:
-        for sample in test:
-            probabilities[sample, classes[0]] = 1.0
-        return True
+def _products(gram: Floats, fold: _Fold) -> Floats:
+    """The entries' inner products with each other, then with the test samples.
+
+    The dual gives each of two classes half of the coefficients, so their products are halved.
+    """
+    rows, partners, shares, test = fold.rows, fold.partners, fold.shares, fold.test
+    products, blend = np.empty((len(rows), len(rows) + len(test))), np.empty(gram.shape[1])
+    scale, columns = 0.5 if len(fold.classes) == 2 else 1.0, np.append(rows, test)
+    synthetic = np.flatnonzero(shares)
+    for entry in range(len(rows)):
+        own, partner, out = gram[rows[entry]], gram[partners[entry]], products[entry]
+        for sample in range(len(blend)):
+            blend[sample] = scale * (own[sample] + shares[entry] * (partner[sample] - own[sample]))
+        for other in range(len(columns)):
+            out[other] = blend[np.uint64(columns[other])]
+        for other in synthetic:
+            out[other] += shares[other] * (blend[partners[other]] - out[other])
+    return products
+
+
+@compiled_sums
+def _logits(values: Floats, genes: Ints, fold: _Fold) -> Floats:
+    """The test samples' logits, from a fit on the genes."""
+    rows, partners, shares, test = fold.rows, fold.partners, fold.shares, fold.test
     # The last row, of ones, is the intercept's.
     design, tested = np.ones((len(genes) + 1, len(rows))), np.ones((len(genes) + 1, len(test)))
     for index, gene in enumerate(genes):
@@ -89,27 +112,29 @@ def _classify(
             design[index, entry] = own + shares[entry] * (values[gene, partners[entry]] - own)
         for place in range(len(test)):
             tested[index, place] = values[gene, test[place]]
-
-    coefficients, misfit = _fit(design, labels, costs, len(classes))
-    logits, fitted = np.zeros((len(classes), len(test))), np.empty((len(classes), len(test)))
-    _project(tested, coefficients, logits)
-    _softmax(logits, logits, 0.0, fitted)
-    narrowest = 1.0
-    for place, sample in enumerate(test):
-        most = runner_up = 0.0
-        for index, code in enumerate(classes):
-            share = probabilities[sample, code] = fitted[index, place]
-            most, runner_up = max(most, share), max(runner_up, min(most, share))
-        narrowest = min(narrowest, most - runner_up)
-    return narrowest > _CLOSE + 100 * noise * misfit
+    logits = np.zeros((len(fold.classes), len(test)))
+    _project(tested, _fit(design, fold.labels, fold.costs, len(fold.classes)), logits)
+    return logits
 
 
 @compiled_sums
-def _fit(design: Floats, labels: Ints, costs: Floats, n_classes: int) -> tuple[Floats, float]:
-    """Coefficients, and the summed size of the weighted residuals (infinite without convergence).
+def _report(logits: Floats, fold: _Fold, probabilities: Floats) -> float:
+    """Fill in the test samples' probabilities; return the narrowest lead of a predicted class."""
+    fitted = np.empty_like(logits)
+    _softmax(logits, logits, 0.0, fitted)
+    narrowest = 1.0
+    for place, sample in enumerate(fold.test):
+        most = runner_up = 0.0
+        for index, code in enumerate(fold.classes):
+            share = probabilities[sample, code] = fitted[index, place]
+            most, runner_up = max(most, share), max(runner_up, min(most, share))
+        narrowest = min(narrowest, most - runner_up)
+    return narrowest
 
-    Of two classes, the first has no coefficients and a logit of zero.
-    """
+
+@compiled_sums
+def _fit(design: Floats, labels: Ints, costs: Floats, n_classes: int) -> Floats:
+    """The coefficients. Of two classes, the first has none, and a logit of zero."""
     coefficients = np.zeros((1 if n_classes == 2 else n_classes, len(design)))
     gradient = np.empty_like(coefficients)
     logits = np.zeros((n_classes, len(labels)))
@@ -126,7 +151,7 @@ def _fit(design: Floats, labels: Ints, costs: Floats, n_classes: int) -> tuple[F
             reach = max(reach, abs(moved))
         if reach < _TOLERANCE:
             _add(coefficients, 1.0, step)
-            return coefficients, np.abs(residuals).sum()
+            break
 
         # Go to where the slope has nearly vanished: for separable classes, well past a full step.
         start = _dot(gradient, step)
@@ -150,7 +175,7 @@ def _fit(design: Floats, labels: Ints, costs: Floats, n_classes: int) -> tuple[F
                 break
         _add(coefficients, length, step)
         _add(logits, length, change)
-    return coefficients, np.inf
+    return coefficients
 
 
 @compiled_sums

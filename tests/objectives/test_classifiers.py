@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from metafs_cli.core.outcomes import Classes
 from metafs_cli.core.subset import Subset
-from metafs_cli.kernels import smo
+from metafs_cli.kernels import logistic, smo
 from metafs_cli.objectives.base import Heldout
 from metafs_cli.objectives.registry import CLASSIFIER_TABLE, MODELS
 from tests.support import problem_of, simulate
@@ -189,6 +189,16 @@ def test_logistic_converges_on_genes_of_very_different_units(n_classes):
             expected.predict_proba(values[genes][:, test].T),
             atol=1e-4,
         )
+
+
+@pytest.mark.parametrize("resample", ["none", "over", "smote"])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_many_correlated_genes_need_no_fit_on_the_genes(resample, n_classes, monkeypatch):
+    values, outcome = uneven(n_classes, genes=600)
+    values += 2 * np.outer(values[:, 0], values[0])
+    monkeypatch.delattr(logistic, "_logits")
+    problem = problem_of(values, outcome, resample=resample)
+    assert_matches("logistic", {}, problem, drawn(600, [500, 40, 300]))
 
 
 HARD = {
