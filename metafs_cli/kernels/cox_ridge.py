@@ -4,15 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.arrays import Floats
 from metafs_cli.core.outcomes import Survival
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.concordance import Pairs
 from metafs_cli.kernels.cox import RiskSets, Similarity, coefficients, descend, multiply, reach_of
 from metafs_cli.kernels.gram import Gram
-from metafs_cli.kernels.jit import compiled_sums
+from metafs_cli.kernels.layout import lay_out
 from metafs_cli.kernels.losses import CoxLoss
-from metafs_cli.kernels.simd import BYTES, aligned_zeros
 
 _MAX_STEPS = 300  # The default penalty takes about 30.
 _DOUBLE_ROUNDING = 1e-16
@@ -22,25 +21,6 @@ _FIRST_TRY = 1e-4  # An error in risks, on that scale, which usually settles mos
 _SAFETY = 2  # How far rounding may exceed the largest that was measured.
 _MOST_SINGLE_PAIRS = 30_000  # With more, some pair is nearly always too close for float32.
 _WEAK_PENALTY = 0.05  # Relative to a gene's variance; below it, errors and bad starts cost dearly.
-
-
-def centred(genes: Floats, order: Ints) -> Floats:
-    """The samples in this order, then zeros up to a whole vector.
-
-    A gene's mean changes no fit, but would cost precision.
-    """
-    lanes = BYTES // genes.itemsize
-    padded = aligned_zeros((len(genes), -(-len(order) // lanes) * lanes), np.float64)
-    _centre(genes, order, padded)
-    return padded
-
-
-@compiled_sums
-def _centre(genes: Floats, order: Ints, out: Floats) -> None:
-    for gene in range(len(genes)):
-        mean = genes[gene].mean()
-        for i in range(len(order)):
-            out[gene, i] = genes[gene, order[i]] - mean
 
 
 def fit_exactly(genes: Floats, outcome: Survival, sets: RiskSets, penalty: float) -> Floats:
@@ -105,14 +85,16 @@ class QuickFits:
 
     @cached_property
     def _well_conditioned(self) -> bool:
-        variance = np.vdot(self._values, self._values) / self._values.size
+        variance = np.vdot(self._values, self._values) / (len(self._values) * len(self._samples))
         return bool(self._penalty >= _WEAK_PENALTY * variance)
 
     @cached_property
     def _gram(self) -> Gram:
         few_pairs = self._pairs is not None and self._pairs.count <= _MOST_SINGLE_PAIRS
-        dtype = np.float32 if few_pairs and self._well_conditioned else np.float64
-        return Gram(self._values[:, : len(self._samples)], dtype, self._slots)
+        values = self._values
+        if few_pairs and self._well_conditioned:
+            values = lay_out(values, self._samples, dtype=np.float32)
+        return Gram(values, len(self._samples), self._slots)
 
     def forget(self) -> None:
         """Free the Gram matrices. They come back when they are next needed."""

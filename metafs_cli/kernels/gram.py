@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.subset import Subset
@@ -29,12 +29,12 @@ from metafs_cli.kernels.simd import (
 )
 
 MEMORY = 256 * 2**20
-"""Bytes for remembered matrices."""
+"""Bytes for remembered matrices. They may take as many as the genes do, if that is more."""
 
 _TILE_ROWS = 6
 _CHUNK = 64  # Genes summed per pass: they stay in cache, and short sums bound the rounding.
 _FEW = 32  # This many genes are summed afresh sooner than a matrix is fetched from memory.
-_DRIFT = 2048  # Roundings that updates may pile up before a matrix is summed afresh.
+_DRIFT = 1024  # Roundings that updates may pile up before a matrix is summed afresh.
 
 _NOTHING, _SCRATCH, _ALL_GENES, _FIRST_RECENT = -1, 0, 1, 2
 # numba would compile a callee again for each constant that it is passed.
@@ -44,48 +44,28 @@ _variable = cast(Callable[[int], int], np.int64)
 class Gram:
     """Inner products between samples, over any subset of genes.
 
-    After `matrix`, entry (i, j) is within `(error[i] + error[j]) / 2` of its exact value.
+    After `move_to`, entry (i, j) is within `(error[i] + error[j]) / 2` of its exact value.
     """
 
-    def __init__(
-        self,
-        values: NDArray[Any],
-        dtype: DTypeLike,
-        slots: int,
-        fill: Callable[[NDArray[Any]], None] | None = None,
-    ) -> None:
-        """`values` has genes in rows; up to `slots` recent matrices are remembered.
+    def __init__(self, values: NDArray[Any], n: int, slots: int) -> None:
+        """`values` has `n` samples, from `lay_out`. Up to `slots` matrices are remembered."""
+        n_features, stride = values.shape
+        height = n + SQUARE  # Tiles and vectors overrun the last row.
+        room = max(MEMORY // values[0].nbytes, n_features) // height
+        self._scarce = room < slots
+        slots = _FIRST_RECENT + max(1, min(slots, room))
 
-        To spare a copy, `fill` may write something of their shape into its argument's corner.
-        """
-        n_features, n = values.shape
-        itemsize = np.dtype(dtype).itemsize
-        # An odd number of cache lines per row spreads the rows over the cache.
-        stride = (-(-n * itemsize // BYTES) | 1) * BYTES // itemsize
-        height = n + SQUARE  # Tiles and vectors overrun the last row, and the last gene.
-        slots = _FIRST_RECENT + max(1, min(slots, MEMORY // (height * stride * itemsize)))
-
-        self._n = n
-        self._values = aligned_zeros((n_features + 1, stride), dtype)
-        if fill:
-            fill(self._values)
-        else:
-            self._values[:n_features, :n] = values
-        self._matrices = aligned_zeros((slots, height, stride), dtype)
+        self._values = values
+        self._matrices = aligned_zeros((slots, height, stride), values.dtype)
         self._errors = np.zeros((slots, n))
         self._members = np.zeros((slots, -(-n_features // 64)), np.uint64)
         self._last_used = np.zeros(slots, np.int64)
         self._changed = np.empty(n_features, np.int64)
-        self._roundoff = float(np.finfo(self._values.dtype).eps) / 2
+        self._roundoff = float(np.finfo(values.dtype).eps) / 2
         self._views = list(zip(self._matrices, self._errors, strict=True))
         self.padded: NDArray[Any] = self._matrices[_SCRATCH]
-        """The last matrix, C-contiguous, with a margin that vectors may read into."""
+        """The last matrix, with a margin that vectors may read into. Not to be changed."""
         self.error: Floats = self._errors[_SCRATCH]
-
-    def matrix(self, subset: Subset) -> NDArray[Any]:
-        """The subset's symmetric matrix. It is not to be changed, and lasts until the next call."""
-        self.move_to(subset)
-        return self.padded[: self._n, : self._n]
 
     def move_to(self, subset: Subset) -> None:
         """Make `padded` and `error` those of the subset."""
@@ -98,7 +78,8 @@ class Gram:
         else:
             slot = _update_nearest(
                 self._values, self._matrices, self._errors, self._roundoff,
-                self._members, self._last_used, self._changed, subset.bits, subset.size,
+                self._members, self._last_used, self._changed, self._scarce,
+                subset.bits, subset.size,
             )  # fmt: skip
         self.padded, self.error = self._views[slot]
 
@@ -174,11 +155,11 @@ def _update(
         roundings = (stop - start + 4) * (1.0 if adding else -1.0)
         if kept:
             for sample in range(n):
-                error[sample] += roundoff * (2 - roundings) * previous[sample, sample]
+                error[sample] -= roundoff * roundings * previous[sample, sample]
         chunk, upcoming = genes[start:stop], genes[stop : stop + _CHUNK]
         _accumulate(values, chunk, upcoming, 1.0 if adding else -1.0, previous, kept, matrix, n)
         for sample in range(n):
-            error[sample] += roundoff * (2 * adding + roundings) * matrix[sample, sample]
+            error[sample] += roundoff * (1.01 + roundings) * matrix[sample, sample]
         previous, kept, start = matrix, True, stop
 
     for row in range(0, n, SQUARE):
@@ -211,10 +192,14 @@ def _update_nearest(
     members: NDArray[np.uint64],
     last_used: Ints,
     changed: Ints,
+    scarce: bool,
     bits: NDArray[np.uint8],
     size: int,
 ) -> int:
-    """Bring the least recently used slot to the subset, by the shortest way; return that slot."""
+    """Bring the least recently used slot to the subset, by the shortest way; return that slot.
+
+    Where slots are `scarce`, a near one is moved instead, so that each agent needs only one.
+    """
     n_features, n = len(changed), errors.shape[1]
     wanted = np.zeros(members.shape[1], np.uint64)
     wanted_bytes = wanted.view(np.uint8)
@@ -250,6 +235,8 @@ def _update_nearest(
     for slot in range(_FIRST_RECENT, len(members)):
         if last_used[slot] < last_used[target]:
             target = _variable(slot)
+    if scarce and source >= _FIRST_RECENT and 2 * distance < size:
+        target = source
     while True:
         held = members[max(source, _SCRATCH)]  # The scratch slot has no members.
         n_added = _list_missing(wanted, held, changed, _variable(0))
@@ -259,7 +246,7 @@ def _update_nearest(
         for sample in range(n):
             drift += errors[target, sample]
             trace += matrices[target, sample, sample]
-        if source == _NOTHING or drift <= roundoff * (_DRIFT + 8 * size / _CHUNK) * trace:
+        if source == _NOTHING or drift <= roundoff * (_DRIFT + 3 * size / _CHUNK) * trace:
             break
         source = _variable(_NOTHING)
 

@@ -5,17 +5,15 @@ bound leaves the k-th neighbour in doubt, float64 distances decide, with ties to
 So the votes never depend on the updates that led to the matrix.
 """
 
-from functools import partial
-from typing import Any
-
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from metafs_cli.core import clock
 from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.gram import Gram
 from metafs_cli.kernels.jit import compiled
+from metafs_cli.kernels.layout import centred
 from metafs_cli.kernels.simd import (
     BYTES,
     aligned_zeros,
@@ -23,6 +21,7 @@ from metafs_cli.kernels.simd import (
     load,
     load_one,
     multiply_add,
+    prefetch,
     splat,
     store,
     tag,
@@ -33,6 +32,7 @@ _LANES = BYTES // 4
 _LEVELS = 6  # Neighbours found per sweep: all that fit in registers, and enough for k = 5.
 _MANY_GENES = 256  # Listing more than these costs more than it usually saves.
 _PATIENCE = 0.02  # Seconds that doubts may cost beyond the rest.
+_AHEAD = 24  # Genes that are asked for before they are needed.
 _UNLISTED = np.empty(0, np.int64)
 
 # Columns of the table of training entries: where in the Gram matrix, where in the data, what class.
@@ -92,8 +92,7 @@ class Neighbours:
         """Distances ignore a gene's offset and a common unit; rounded products do not."""
         values = self._values
         unit = 2.0 ** -int(np.frexp(values.max() - values.min())[1])
-        fill = partial(_centre, values, values.mean(axis=1), unit, self._order)
-        return Gram(values, dtype, self._slots, fill)
+        return Gram(centred(values, self._order, unit, dtype), len(self._order), self._slots)
 
     def _matrix(self, subset: Subset) -> Singles:
         self._gram.move_to(subset)
@@ -104,13 +103,6 @@ class Neighbours:
             matrix, self._gram.error, self._values, genes, self._order, self._entries, self._shares,
             self._bounds, self._k, exact_votes, self._keys, self.votes, self.predictions,
         )  # fmt: skip
-
-
-@compiled
-def _centre(values: Floats, means: Floats, unit: float, order: Ints, out: NDArray[Any]) -> None:
-    for gene in range(len(values)):
-        for place in range(len(order)):
-            out[gene, place] = (values[gene, order[place]] - means[gene]) * unit
 
 
 @compiled
@@ -253,9 +245,12 @@ def _settle(
     if matters:
         if not len(genes):
             return False
-        for gene in genes:
+        for place, gene in enumerate(genes):
+            upcoming = genes[min(place + _AHEAD, len(genes) - 1)] * values.shape[1]
+            prefetch(values, upcoming + sample)
             for index in range(n_doubtful):
                 entry = doubtful[index]
+                prefetch(values, upcoming + entries[entry, _SAMPLE])
                 value = values[gene, entries[entry, _SAMPLE]]
                 if shares[entry]:
                     value += shares[entry] * (values[gene, entries[entry, _PARTNER_SAMPLE]] - value)

@@ -1,8 +1,8 @@
 """Ridge logistic regression for all folds, by Newton's method with conjugate gradients.
 
-With over half as many genes as samples, the dual problem is solved from the Gram matrix. If that leaves a
-prediction in doubt, the genes themselves decide, so that predictions do not depend on the subsets
-that came before.
+With over half as many genes as samples, the dual problem is solved from the Gram matrix. If that
+leaves a prediction in doubt, the genes themselves decide, so that predictions do not depend on the
+subsets that came before.
 """
 
 from functools import cached_property
@@ -39,7 +39,7 @@ class Regressions:
 
     def __init__(self, splits: Splits, cost: float, balanced: bool) -> None:
         self._splits = splits
-        self._values = splits.centred()
+        self._values = splits.laid_out(centred=True)
         self._folds = []
         self._starts: dict[int, Floats] = {}
         for test, training in zip(splits.tests, splits.training, strict=True):
@@ -52,7 +52,7 @@ class Regressions:
 
     @cached_property
     def _gram(self) -> Gram:
-        return Gram(self._values, np.float64, self._splits.slots)
+        return Gram(self._values, self._splits.values.shape[1], self._splits.slots)
 
     def __call__(self, subset: Subset) -> Floats:
         probabilities = self._splits.no_shares()

@@ -3,7 +3,7 @@
 Each training entry spreads its cost over the classes as masses m. Its residuals r are its masses,
 less its cost in its own class. The fit minimises `r'Kr / 2 + sum(m log m)` with each class's
 residuals summing to zero, and the logits are then the intercepts less `K r`. There, unlike among
-the coefficients, the Hessian is close to its diagonal, and one subset's answer is close to the next.
+the coefficients, the Hessian is nearly diagonal, and one subset's answer is close to the next.
 """
 
 from typing import NamedTuple

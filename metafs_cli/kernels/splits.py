@@ -8,6 +8,7 @@ import numpy as np
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.training import TrainingSet
 from metafs_cli.kernels.jit import compiled_sums
+from metafs_cli.kernels.layout import lay_out
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ class Splits:
         """Zeros, for each sample and class."""
         return np.zeros((self.values.shape[1], self.n_classes))
 
-    def centred(self) -> Floats:
-        """The values without each gene's offset, which would swamp inner products."""
-        means: Floats = self.values[:, : len(self.codes)].mean(axis=1, keepdims=True)
-        return self.values - means
+    def laid_out(self, *, centred: bool) -> Floats:
+        """The values for a Gram matrix. Samples that are only ever tested have no say in a mean."""
+        means = self.values[:, : len(self.codes)].mean(axis=1) if centred else None
+        return lay_out(self.values, np.arange(self.values.shape[1]), means)
 
     def pooled(self) -> tuple[TrainingSet, list[Ints]]:
         """Every sample, then every added entry; and each training set's places among them."""

@@ -32,8 +32,8 @@ class Machines:
         self._splits = splits
         self._cost = cost
         self._gamma = gamma
-        self._values = splits.values if gamma is None else splits.centred()
-        self._gram = Gram(self._values, np.float64, splits.slots)
+        self._values = splits.laid_out(centred=gamma is not None)
+        self._gram = Gram(self._values, splits.values.shape[1], splits.slots)
         self._points = []  # A split's training entries, class by class, then its test samples.
         for test, training in zip(splits.tests, splits.training, strict=True):
             codes = splits.codes[training.rows]

@@ -36,6 +36,10 @@ class ClassifierScorer(Scorer):
     def predict(self, final: Splits, everything: Subset) -> Ints:
         """A class for each sample that these splits test, by a new model of all their genes."""
 
+    @abstractmethod
+    def forget(self) -> None:
+        """Free what was prepared for the folds. It comes back when it is next needed."""
+
     def score(self, subset: Subset) -> float:
         predictions = self.cross_validate(subset)
         if self.problem.metric == "accuracy":  # Needs no confusion matrix.
@@ -50,6 +54,7 @@ class ClassifierScorer(Scorer):
     def assess(self, subset: Subset, heldout: Heldout | None) -> dict[str, Any]:
         fields: dict[str, Any] = self._all_scores("search", self.codes, self.cross_validate(subset))
         if heldout is not None:
+            self.forget()  # On large data, the final model needs the room.
             predictions = self._predict_heldout(subset, heldout.values)
             fields |= self._all_scores("heldout", heldout.outcome.strata, predictions)
             fields["heldout_predictions"] = [self.names[code] for code in predictions]

@@ -13,12 +13,14 @@ from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.concordance import Pairs
 from metafs_cli.kernels.cox import (
     HeldoutLikelihood,
+    RiskSets,
     latest_first,
     log_likelihoods,
     risk_scores,
     risk_sets,
 )
-from metafs_cli.kernels.cox_ridge import QuickFits, centred, fit_exactly
+from metafs_cli.kernels.cox_ridge import QuickFits, fit_exactly
+from metafs_cli.kernels.layout import centred
 from metafs_cli.objectives.base import Heldout, Model, Problem, Scorer
 
 
@@ -31,15 +33,6 @@ class Cox(Model):
 
     def bind(self, problem: Problem) -> Scorer:
         return CoxScorer(problem, self.penalty)
-
-
-def fit_cox(genes: Floats, outcome: Survival, penalty: float) -> Floats:
-    """The log hazard ratios of preprocessed genes, given in rows, fitted on all their samples."""
-    order = latest_first(outcome)
-    ordered = outcome.take(order)
-    sets = risk_sets(ordered, np.ones((1, len(order)), np.bool_))
-    weights: Floats = fit_exactly(centred(genes, order), ordered, sets, penalty)[0]
-    return weights
 
 
 class CoxScorer(Scorer):
@@ -61,7 +54,7 @@ class CoxScorer(Scorer):
             self._likelihood.training_sets,
             penalty,
             self._pairs if problem.metric == "c_index" else None,
-            slots=2 * problem.population,
+            problem.cache_slots,
         )
         self._last: tuple[object, Floats] = (None, np.empty(0))
 
@@ -74,10 +67,9 @@ class CoxScorer(Scorer):
     def assess(self, subset: Subset, heldout: Heldout | None) -> dict[str, Any]:
         self._quick.forget()  # On large data, the exact fits need the room.
         fold_risks = self._exact_risks(subset)
-        genes = self._problem.values[subset.genes]
-        weights = fit_cox(genes, self._outcome, self._penalty)[None]
-        risks = risk_scores(weights, genes)[0]
-        everyone = risk_sets(self._ordered_outcome, np.ones((1, len(risks)), np.bool_))
+        everyone = risk_sets(self._ordered_outcome, np.ones((1, len(self._order)), np.bool_))
+        weights = self._fit(self._values[subset.genes], everyone)
+        risks = risk_scores(weights, self._problem.values[subset.genes])[0]
         fields: dict[str, Any] = {
             "search_c_index": self._search_score("c_index", fold_risks),
             "search_partial_likelihood": self._search_score("partial_likelihood", fold_risks),
@@ -112,9 +104,12 @@ class CoxScorer(Scorer):
             self._last = subset.key, self._exact_risks(subset) if risks is None else risks
         return self._last[1]
 
+    def _fit(self, genes: Floats, sets: RiskSets) -> Floats:
+        return fit_exactly(genes, self._ordered_outcome, sets, self._penalty)
+
     def _exact_risks(self, subset: Subset) -> Floats:
-        genes, sets = self._values[subset.genes], self._likelihood.training_sets
-        weights = fit_exactly(genes, self._ordered_outcome, sets, self._penalty)
+        genes = self._values[subset.genes]
+        weights = self._fit(genes, self._likelihood.training_sets)
         return risk_scores(weights, genes)[:, : len(self._order)].copy()
 
     def _search_score(self, metric: str, risks: Floats) -> float:

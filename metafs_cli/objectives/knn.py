@@ -1,5 +1,7 @@
 """k nearest neighbours: Euclidean distances and uniform votes."""
 
+from functools import cached_property
+
 from pydantic import Field
 
 from metafs_cli.core.arrays import Floats, Ints
@@ -33,9 +35,12 @@ class _KNNScorer(ClassifierScorer):
     def __init__(self, problem: Problem, k: int) -> None:
         super().__init__(problem)
         self._k = k
-        self._neighbours = Neighbours(self.splits, k)
         self._votes_wanted = False
         self._classified: Subset | None = None
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self.splits, self._k)
 
     def cross_validate(self, subset: Subset) -> Ints:
         if subset is not self._classified:
@@ -48,6 +53,10 @@ class _KNNScorer(ClassifierScorer):
             self._votes_wanted, self._classified = True, None
         self.cross_validate(subset)
         return self._neighbours.votes / self._k
+
+    def forget(self) -> None:
+        vars(self).pop("_neighbours", None)
+        self._classified = None
 
     def predict(self, final: Splits, everything: Subset) -> Ints:
         neighbours = Neighbours(final, self._k)

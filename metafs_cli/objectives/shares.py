@@ -1,6 +1,7 @@
 """Scoring for classifiers that give each class a share, and predict the first of the largest."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.subset import Subset
@@ -16,8 +17,14 @@ class SharesScorer(ClassifierScorer):
     def __init__(self, problem: Problem, prepare: Callable[[Splits], Classify]) -> None:
         super().__init__(problem)
         self._prepare = prepare
-        self._classify = prepare(self.splits)
         self._last: tuple[Subset, Floats] | None = None
+
+    @cached_property
+    def _classify(self) -> Classify:
+        return self._prepare(self.splits)
+
+    def forget(self) -> None:
+        vars(self).pop("_classify", None)
 
     def detail(self, subset: Subset) -> Floats:
         if self._last is None or self._last[0] is not subset:

@@ -20,7 +20,7 @@ def trial_memory(dataset: Dataset, population: int) -> int:
     samples = dataset.n_samples + (dataset.test.n_samples if dataset.test else 0)
     data = 3 * 8 * samples * dataset.n_features
     matrix = 8 * samples**2
-    remembered = min(gram.MEMORY, (2 * population + 4) * matrix)
+    remembered = min(max(gram.MEMORY, data // 3), (2 * population + 4) * matrix)
     return _INTERPRETER + data + 3 * matrix + remembered + 16 * population * dataset.n_features
 
 

@@ -13,7 +13,8 @@ from metafs_cli.kernels.cox import (
     reach_of,
     risk_sets,
 )
-from metafs_cli.kernels.cox_ridge import centred, fit_exactly
+from metafs_cli.kernels.cox_ridge import fit_exactly
+from metafs_cli.kernels.layout import centred
 from tests.kernels.efron import efron, tied_cohort
 
 

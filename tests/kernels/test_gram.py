@@ -4,6 +4,7 @@ import pytest
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels import gram as gram_module
 from metafs_cli.kernels.gram import Gram
+from metafs_cli.kernels.layout import lay_out
 
 
 def wander(rng, n_features, steps):
@@ -24,15 +25,19 @@ def wander(rng, n_features, steps):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("samples", "slots"), [(1, 3), (7, 1), (16, 4), (33, 8), (48, 2)])
-def test_every_matrix_is_within_its_error_bound(dtype, samples, slots):
+@pytest.mark.parametrize(
+    ("samples", "slots"), [(1, 3), (7, 1), (16, 4), (33, 8), (48, 2), (30, 99)]
+)
+def test_every_matrix_is_within_its_error_bound(dtype, samples, slots, monkeypatch):
+    monkeypatch.setattr(gram_module, "MEMORY", 0)  # The last case then updates in place.
     rng = np.random.default_rng(samples)
     # A few huge genes leave rounding behind when they are removed.
     values = rng.normal(size=(333, samples)) * rng.choice([1, 300], (333, 1), p=[0.98, 0.02])
     precise = values.astype(np.longdouble)
-    gram = Gram(values, dtype, slots)
+    gram = Gram(lay_out(values, np.arange(samples), dtype=dtype), samples, slots)
     for mask in wander(rng, len(values), 150):
-        matrix = gram.matrix(Subset.from_mask(mask))
+        gram.move_to(Subset.from_mask(mask))
+        matrix = gram.padded[:samples, :samples]
         exact = precise[mask].T @ precise[mask]
         assert np.array_equal(matrix, matrix.T)
         assert (abs(matrix - exact) <= (gram.error[:, None] + gram.error) / 2).all()
@@ -42,9 +47,8 @@ def test_every_matrix_is_within_its_error_bound(dtype, samples, slots):
 def test_remembered_matrices_stay_within_their_memory(monkeypatch):
     monkeypatch.setattr(gram_module, "MEMORY", 1000)
     values = np.random.default_rng(0).normal(size=(100, 50))
-    gram = Gram(values, np.float64, slots=1000)
+    gram = Gram(lay_out(values, np.arange(50)), 50, slots=1000)
     assert len(gram._matrices) == 3
     genes = np.arange(10, 90)
-    np.testing.assert_allclose(
-        gram.matrix(Subset.from_genes(genes, 100)), values[genes].T @ values[genes], atol=1e-11
-    )
+    gram.move_to(Subset.from_genes(genes, 100))
+    np.testing.assert_allclose(gram.padded[:50, :50], values[genes].T @ values[genes], atol=1e-11)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
 from lifelines.utils import concordance_index
+from msgspec import json
 from pydantic import ValidationError
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import concordance_index_censored
@@ -12,7 +13,7 @@ from metafs_cli.core.outcomes import Survival
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.losses import CoxLoss
 from metafs_cli.objectives.base import Heldout, Problem
-from metafs_cli.objectives.cox import Cox, fit_cox
+from metafs_cli.objectives.cox import Cox
 from tests.kernels.efron import efron, tied_cohort
 from tests.support import problem_of, simulate
 
@@ -21,6 +22,12 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 def first(size, n_features):
     return Subset.from_genes(np.arange(size), n_features)
+
+
+def fit_cox(genes, outcome, penalty):
+    """The final model's coefficients."""
+    scorer = Cox(penalty=penalty).bind(problem_of(genes, outcome))
+    return np.array(json.decode(scorer.assess(first(len(genes), len(genes)), None)["coefficients"]))
 
 
 def reference_fit(genes, outcome, penalty=2.0):

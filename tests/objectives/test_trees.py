@@ -54,4 +54,4 @@ def test_shares_equal_scikit_learns_to_the_last_bit(name, kind):
 def test_keys_that_would_overflow_are_refused(monkeypatch):
     monkeypatch.setattr(trees, "KEY_BITS", 6)
     with pytest.raises(InputError, match="this many samples and classes"):
-        MODELS["tree"]().bind(problem_of(*simulate()))
+        MODELS["tree"]().bind(problem_of(*simulate())).score(Subset.from_genes(np.arange(2), 60))

@@ -1,0 +1,40 @@
+"""Genes as the kernels read them: in rows that are padded to whole vectors."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.kernels.jit import compiled
+from metafs_cli.kernels.simd import BYTES, aligned_zeros
+
+
+def lay_out(
+    values: Floats,
+    order: Ints,
+    offsets: Floats | None = None,
+    unit: float = 1.0,
+    dtype: DTypeLike = np.float64,
+) -> NDArray[Any]:
+    """Each gene's samples in this order, less its offset and times the unit, and then zeros."""
+    itemsize = np.dtype(dtype).itemsize
+    # An odd number of cache lines per row spreads the rows over the cache.
+    stride = (-(-len(order) * itemsize // BYTES) | 1) * BYTES // itemsize
+    rows = aligned_zeros((len(values) + 1, stride), dtype)[:-1]  # Tiles overrun the last gene.
+    _fill(values, order, np.zeros(len(values)) if offsets is None else offsets, unit, rows)
+    return rows
+
+
+def centred(
+    values: Floats, order: Ints, unit: float = 1.0, dtype: DTypeLike = np.float64
+) -> NDArray[Any]:
+    """Laid out without the genes' means, which would swamp inner products."""
+    return lay_out(values, order, values.mean(axis=1), unit, dtype)
+
+
+@compiled
+def _fill(values: Floats, order: Ints, offsets: Floats, unit: float, out: NDArray[Any]) -> None:
+    for gene in range(len(values)):
+        for place in range(len(order)):
+            out[gene, place] = (values[gene, order[place]] - offsets[gene]) * unit
