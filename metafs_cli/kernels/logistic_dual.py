@@ -6,11 +6,12 @@ residuals summing to zero, and the logits are then the intercepts less `K r`. Th
 the coefficients, the Hessian is nearly diagonal, and one subset's answer is close to the next.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from metafs_cli.core.arrays import Floats, Ints
+from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.kernels.jit import compiled_sums
 
 _MAX_STEPS = 40
@@ -45,6 +46,10 @@ def fit(
     n_classes, n = logs.shape
     masses, residuals, gradient = np.empty_like(logs), np.empty_like(logs), np.empty_like(logs)
     norms, surplus = np.diag(products), np.empty(n_classes)
+    rough = np.empty((n, n), np.float32)  # Enough for a step, as the next one corrects it.
+    for row in range(n):
+        for column in range(n):
+            rough[row, column] = products[row, column]
     for _ in range(_MAX_STEPS):
         for entry in range(n):
             total = 0.0
@@ -80,9 +85,7 @@ def fit(
             return float(np.abs(residuals).sum())
 
         accuracy = min(0.02, max(error, 0.1 * tolerance / error))
-        _advance(
-            logs, _step(products, masses, diagonal, gradient, surplus, accuracy), masses, norms
-        )
+        _advance(logs, _step(rough, masses, diagonal, gradient, surplus, accuracy), masses, norms)
     return np.inf
 
 
@@ -104,7 +107,7 @@ def _advance(logs: Floats, step: Floats, masses: Floats, norms: Floats) -> None:
 
 @compiled_sums
 def _step(
-    products: Floats,
+    products: Singles,
     masses: Floats,
     diagonal: _Diagonal,
     gradient: Floats,
@@ -216,21 +219,23 @@ def _times(matrix: Floats, vector: Floats) -> Floats:
 
 
 @compiled_sums
-def _multiply(products: Floats, vectors: Floats, first: int, out: Floats) -> None:
+def _multiply(matrix: NDArray[Any], vectors: Floats, first: int, out: Floats) -> None:
     """`vectors` times the columns from `first`. Their rows sum to zero, which gives the last."""
-    out[:] = 0.0
-    n, width = len(products), out.shape[1]
-    for row in range(0, n, 4):  # Four rows for each pass over the sums.
-        r1, r2, r3 = min(row + 1, n - 1), min(row + 2, n - 1), min(row + 3, n - 1)
-        x0, x1 = products[row, first:], products[r1, first:]
-        x2, x3 = products[r2, first:], products[r3, first:]
-        for code in range(len(vectors) - 1):
-            w0, w1 = vectors[code, row], vectors[code, r1] * (r1 > row)
-            w2, w3 = vectors[code, r2] * (r2 > r1), vectors[code, r3] * (r3 > r2)
+    n, width = len(matrix), out.shape[1]
+    weights, sums = np.zeros(n + 3, matrix.dtype), np.empty(width, matrix.dtype)
+    out[-1] = 0.0
+    for code in range(len(vectors) - 1):
+        for row in range(n):
+            weights[row] = vectors[code, row]
+        sums[:] = 0.0
+        for row in range(0, n, 4):  # Four rows for each pass over the sums.
+            w0, w1, w2, w3 = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
+            x0, x1 = matrix[row, first:], matrix[min(row + 1, n - 1), first:]
+            x2, x3 = matrix[min(row + 2, n - 1), first:], matrix[min(row + 3, n - 1), first:]
             for column in range(width):
-                out[code, column] += (
+                sums[column] += (
                     w0 * x0[column] + w1 * x1[column] + w2 * x2[column] + w3 * x3[column]
                 )
-    for code in range(len(vectors) - 1):
         for column in range(width):
-            out[-1, column] -= out[code, column]
+            out[code, column] = sums[column]
+            out[-1, column] -= sums[column]
