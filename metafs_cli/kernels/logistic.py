@@ -95,8 +95,8 @@ def _products(gram: Floats, fold: _Fold) -> Floats:
             blend[sample] = scale * (own[sample] + shares[entry] * (partner[sample] - own[sample]))
         for other in range(len(columns)):
             out[other] = blend[np.uint64(columns[other])]
-        for other in synthetic:
-            out[other] += shares[other] * (blend[partners[other]] - out[other])
+        for moved in synthetic:
+            out[moved] += shares[moved] * (blend[partners[moved]] - out[moved])
     return products
 
 

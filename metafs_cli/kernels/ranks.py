@@ -13,6 +13,7 @@ TIE = np.float32(1e-7)
 """Values no further apart than this are never cut between."""
 
 _BLOCK = 512
+_LARGEST = np.finfo(np.float32).max  # No threshold would lie between a number and infinity.
 
 
 class Ranked(NamedTuple):
@@ -28,19 +29,19 @@ class Ranked(NamedTuple):
 def rank_points(values: Floats, points: TrainingSet) -> Ranked:
     """`values` has genes in rows."""
     shape = len(values), len(points.rows)
-    ranked = Ranked(
-        np.empty(shape, np.int32), np.zeros(shape, np.float32), np.ones(len(values), np.int64)
-    )
+    ranks, levels = np.empty(shape, np.int32), np.zeros(shape, np.float32)
+    crowds = np.empty(len(values), np.int64)
     for start in range(0, len(values), _BLOCK):
         genes = slice(start, start + _BLOCK)
-        block = np.ascontiguousarray(points.gather(values[genes]), np.float32)
-        _fill(block, block.argsort(axis=1), Ranked(*(part[genes] for part in ranked)))
-    return ranked
+        block = points.gather(values[genes]).clip(-_LARGEST, _LARGEST).astype(np.float32, order="C")
+        _fill(block, block.argsort(axis=1), ranks[genes], levels[genes], crowds[genes])
+    return Ranked(ranks, levels, crowds)
 
 
 @compiled
-def _fill(block: Singles, order: Ints, ranked: Ranked) -> None:
-    ranks, levels, crowds = ranked
+def _fill(
+    block: Singles, order: Ints, ranks: NDArray[np.int32], levels: Singles, crowds: Ints
+) -> None:
     for gene in range(len(block)):
         rank, crowd, most, previous = -1, 0, 1, np.float32(np.nan)
         for point in order[gene]:

@@ -169,9 +169,8 @@ def _draw(
         state ^= (state << 13) & 0xFFFFFFFF  # Marsaglia's xorshift.
         state ^= state >> 17
         state ^= (state << 5) & 0xFFFFFFFF
-        place = n_spent + np.int64(
-            np.uint32(state & 0x7FFFFFFF) % np.uint32(end - n_found - n_spent)
-        )
+        choices = np.uint32(end - n_found - n_spent)
+        place = n_spent + int(np.uint32(state & 0x7FFFFFFF) % choices)
         if place < n_known:
             target = n_spent
             n_spent += 1
@@ -214,7 +213,7 @@ def _best_cut(
     ranks, bounds = ranked.ranks, desk.bounds
     keys = desk.keys.view(np.int32)  # Too narrow for a member's point, which falls away.
     margin = (len(desk.totals) + 4) * 2.0**-21 * weight * np.log(4 * weight)
-    best, best_place, best_threshold, harmless = -np.inf, -1, 0.0, False
+    best, best_place, best_threshold, worthwhile = -np.inf, -1, 0.0, False
     for top in range(len(drawn) - 1, -1, -_LANES):
         for lane in range(_LANES):
             gene = np.uint64(drawn[max(top - lane, 0)])
@@ -236,10 +235,10 @@ def _best_cut(
                     keys, lane, len(node), levels, weight, lesson, rules, desk
                 )
                 if gain > best or (gain == best > -np.inf and place > best_place):
-                    best, best_place, best_threshold, harmless = gain, place, threshold, pays
+                    best, best_place, best_threshold, worthwhile = gain, place, threshold, pays
         if best == 0:  # Both sides are pure.
             break
-    return drawn[best_place] if harmless else -1, best_threshold
+    return drawn[best_place] if worthwhile else -1, best_threshold
 
 
 @compiled

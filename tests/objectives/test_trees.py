@@ -55,3 +55,11 @@ def test_keys_that_would_overflow_are_refused(monkeypatch):
     monkeypatch.setattr(trees, "KEY_BITS", 6)
     with pytest.raises(InputError, match="this many samples and classes"):
         MODELS["tree"]().bind(problem_of(*simulate())).score(Subset.from_genes(np.arange(2), 60))
+
+
+@pytest.mark.filterwarnings("error")
+def test_values_beyond_float32_are_cut_from_the_others():
+    codes = np.arange(24) % 3
+    values = np.array([[-1e100, 1.0, 1e100]])[:, codes]
+    scorer = MODELS["tree"]().bind(problem_of(values, Classes(codes, tuple("abc"))))
+    assert scorer.score(Subset.from_genes(np.arange(1), 1)) == 1
