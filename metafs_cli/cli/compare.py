@@ -50,7 +50,3 @@ def compare(
         show_table(table)
     if warnings:
         show_sentences(["", *warnings])
-
-
-def show_leaderboard(folder: Path) -> None:
-    compare([folder])

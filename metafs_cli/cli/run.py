@@ -60,7 +60,6 @@ def run(
     if scheduler and workers:
         raise InputError("--workers is for this machine and --scheduler for a cluster. Give one.")
 
-    from metafs_cli.cli.compare import show_leaderboard
     from metafs_cli.cli.console import notify
     from metafs_cli.experiment.load import load_experiment
     from metafs_cli.runner.session import default_folder
@@ -110,6 +109,20 @@ def run_to_the_end(
             "and the same command tries these again."
         )
         raise typer.Exit(TRIAL_FAILED)
+
+
+def show_leaderboard(folder: Path) -> None:
+    from metafs_cli.cli.tables import show_sentences, show_table
+    from metafs_cli.stats.analysis import ExperimentAnalysis
+    from metafs_cli.stats.tables.leaderboards import leaderboard, overall
+    from metafs_cli.stats.tables.notes import left_out_notes
+    from metafs_cli.store.reader import open_experiment
+
+    analysis = ExperimentAnalysis(open_experiment(folder))
+    # The run's own notices have said why datasets are left out.
+    show_sentences([analysis.status[0], *left_out_notes(analysis)])
+    for table in (leaderboard, overall):
+        show_table(table({analysis.name: analysis}))
 
 
 def _failure_lines(failures: list[tuple["TrialEntry", str]]) -> list[str]:

@@ -17,6 +17,7 @@ def number_pattern(decimal_marks: str) -> str:
 _NUMBER = re.compile(number_pattern("."))
 _NUMBER_WITH_EITHER_MARK = re.compile(number_pattern(".,"))
 _DECORATED_NUMBER = re.compile(r"[-+(<>$€£ ]*\d[\d.,' \u00a0\u202f]*[-%)€ ]*")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def is_missing(cell: str) -> bool:
@@ -31,6 +32,11 @@ def is_number(cell: str) -> bool:
 def resembles_number(cell: str) -> bool:
     """Such as 1,234.5, (12) or 40%."""
     return _DECORATED_NUMBER.fullmatch(cell) is not None
+
+
+def may_group_thousands(cell: str) -> bool:
+    """Such as 1,234 or 1.234, whose mark may be a decimal mark or not."""
+    return _THOUSANDS.fullmatch(cell) is not None
 
 
 def to_number(cell: str) -> float:

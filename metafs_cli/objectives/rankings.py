@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from metafs_cli.core.arrays import Floats, Ints, Singles
+from metafs_cli.core.clock import untimed
 from metafs_cli.core.errors import InputError
 from metafs_cli.core.outcomes import Classes, Outcome, Survival, Task
 from metafs_cli.kernels.jit import compiled, compiled_sums
@@ -95,7 +96,8 @@ def relieff_weights(values: Floats, outcome: Classes) -> Floats:
 
 
 def forest_importances(values: Floats, outcome: Classes, rng: np.random.Generator) -> Floats:
-    from sklearn.ensemble import RandomForestClassifier
+    with untimed():
+        from sklearn.ensemble import RandomForestClassifier
 
     forest = RandomForestClassifier(TREES, random_state=int(rng.integers(2**32)))
     return np.asarray(forest.fit(values.T, outcome.codes).feature_importances_)

@@ -1,12 +1,16 @@
 """A methods paragraph for a manuscript, made from the manifest."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from metafs_cli.core.records import DatasetRecord, Manifest, OptimizerRecord
 from metafs_cli.core.text import count
 from metafs_cli.report.wording import capital, listed, metric_name
 from metafs_cli.stats.analysis import ExperimentAnalysis
+from metafs_cli.stats.tables.notes import budget_text, settings_text
+
+_settings = partial(settings_text, equals=" = ")
 
 _REFERENCES = {
     "Chawla et al. 2002": "Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP (2002). SMOTE: synthetic "
@@ -164,10 +168,7 @@ def _by_dataset(manifest: Manifest, describe: Callable[[DatasetRecord], str]) ->
 def _budget(manifest: Manifest) -> Iterator[str]:
     setup = manifest.experiment
     if not all(record.baseline for record in manifest.optimizers):
-        budget = count(setup.iterations, "iteration")
-        if setup.budget == "evaluations":
-            budget = f"a budget of {setup.population * (setup.iterations + 1):,} evaluations"
-        yield f"Each search had a population of {setup.population} and {budget}."
+        yield f"Each search had a population of {setup.population} and {budget_text(setup)}."
     if setup.max_features:
         exempt = any(record.name == "all" for record in manifest.optimizers)
         cap = f"Subsets held at most {count(setup.max_features, 'gene')}"
@@ -223,7 +224,3 @@ def _provenance(analysis: ExperimentAnalysis) -> Iterator[str]:
     if analysis.state != "finished":
         finished, planned = analysis.progress
         yield f"The results rest on {finished:,} of the {count(planned, 'planned trial')}."
-
-
-def _settings(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key} = {value}" for key, value in settings.items() if value is not None)

@@ -1,15 +1,15 @@
-"""Writing derived files, so that none is left stale and nobody else's is touched."""
+"""Writing the tables to a folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from metafs_cli.core.errors import InputError
 from metafs_cli.stats.analysis import Analysis, ExperimentAnalysis
 from metafs_cli.stats.formats import as_csv, as_markdown
 from metafs_cli.stats.latex import as_latex
 from metafs_cli.stats.table import Table
-from metafs_cli.store.files import write_atomically
+from metafs_cli.store.files import replace_derived
 
+_LEDGER = ".metafs-tables"  # Lists the files that were written last time.
 _FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
 
 
@@ -23,28 +23,12 @@ def export_tables(analysis: Analysis, tables: Sequence[Table], out: Path | None 
         for table in tables
         for suffix, render in _FORMATS.items()
     }
-    replace_derived(out or default, "tables", files, reserved=in_experiment and out is None)
-    return out or default
-
-
-def replace_derived(folder: Path, kind: str, files: Mapping[str, bytes], *, reserved: bool) -> None:
-    """Replace the files of this kind that were written here before, which a hidden file lists.
-
-    Unless the folder is `reserved` for them, any other file in their way is an error.
-    """
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, but the {kind} need a folder. Give another --out.")
-    folder.mkdir(parents=True, exist_ok=True)
-    ledger = folder / f".metafs-{kind}"
-    present = {path.name for path in folder.iterdir()}
-    ours = present & set(ledger.read_text("utf-8", "replace").split()) if ledger.exists() else set()
-    if not reserved and (foreign := sorted((present - ours) & set(files))):
-        raise InputError(
-            f"{folder / foreign[0]} exists, and metafs did not write it. "
-            "Move it away, or give another --out."
-        )
-    for name in ours - set(files):
-        (folder / name).unlink(missing_ok=True)
-    write_atomically(ledger, "".join(f"{name}\n" for name in files).encode())
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    folder = out or default
+    ledger = folder / _LEDGER
+    ours = {_LEDGER, *(ledger.read_text("utf-8", "replace").split() if ledger.exists() else ())}
+    if in_experiment and out is None:  # That folder is reserved for them.
+        ours.update(files)
+    files = {_LEDGER: "".join(f"{name}\n" for name in files).encode()} | files
+    remedy = "Move it away, or give another --out."
+    replace_derived(folder, files, lambda path: path.name in ours, remedy)
+    return folder

@@ -1,7 +1,6 @@
 """Another tool's results: a CSV with a row for each dataset, optimizer and run."""
 
 import math
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -9,13 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from metafs_cli.core.errors import InputError
-from metafs_cli.data.cells import is_missing, is_number, label_key, resembles_number, to_number
+from metafs_cli.data.cells import (
+    is_missing,
+    is_number,
+    label_key,
+    may_group_thousands,
+    resembles_number,
+    to_number,
+)
 from metafs_cli.data.readers.text import Record, read_lines, split_records
 from metafs_cli.stats.measures import column_key
 from metafs_cli.stats.scores import KEYS, Scores, tabulate
 
 _NOT_SCORES = {*KEYS, "metric", "", "id", "index", "seed", "fold", "repeat", "unnamed:_0"}
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class _Row(NamedTuple):
@@ -114,7 +119,7 @@ def _identify(path: Path, rows: list[_Row]) -> list[dict[str, Any]]:
 
 def _decimal_mark(cells: list[str], separator: str) -> str:
     """The commoner one where it cannot be grouping thousands, or else the separator's usual."""
-    clear = [cell for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell)]
+    clear = [cell for cell in cells if not may_group_thousands(cell)]
     uses = Counter(mark for cell in clear for mark in ".," if mark in cell)
     return uses.most_common(1)[0][0] if uses else "," if separator == ";" else "."
 

@@ -3,12 +3,13 @@
 import csv
 import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+from metafs_cli.core.errors import InputError
 from metafs_cli.core.text import spreadsheet_safe
 
 PARTIAL = ".partial"
@@ -37,6 +38,23 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:
     with replacing(path, durable=durable) as file:
         file.write(content)
+
+
+def replace_derived(
+    folder: Path, files: Mapping[str, bytes], is_ours: Callable[[Path], bool], remedy: str
+) -> None:
+    """Write these files in order, leave none of our earlier ones, and touch nobody else's."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, but a folder is needed there. {remedy}")
+    folder.mkdir(parents=True, exist_ok=True)
+    earlier = {path.name for path in folder.iterdir() if is_ours(path)}
+    for name in files:
+        if name not in earlier and (folder / name).exists():
+            raise InputError(f"{folder / name} exists, and metafs did not write it. {remedy}")
+    for name in earlier.difference(files):
+        (folder / name).unlink(missing_ok=True)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:

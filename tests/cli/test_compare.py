@@ -1,6 +1,6 @@
 from rich.cells import cell_len
 
-from metafs_cli.cli.compare import show_leaderboard
+from metafs_cli.cli.run import show_leaderboard
 from tests.stats.commands import metafs
 from tests.stats.synthetic import Data, Method, write
 

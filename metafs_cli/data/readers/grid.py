@@ -4,7 +4,6 @@ Arrow sees each block as one long column, so the time is linear whatever the tab
 its numbers are correctly rounded, so every spelling of a value gives the same bits.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -14,13 +13,12 @@ import numpy as np
 from metafs_cli.core.arrays import Floats, Mask
 from metafs_cli.core.errors import InputError
 from metafs_cli.core.text import count
-from metafs_cli.data.cells import MISSING, is_number, number_pattern
+from metafs_cli.data.cells import MISSING, is_number, may_group_thousands, number_pattern
 from metafs_cli.data.limits import check_grid
 from metafs_cli.data.readers.text import CELL_BREAK, Record
 from metafs_cli.data.table import Table, Texts, quoted
 
 _BLOCK_CELLS = 1 << 18
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 Item = TypeVar("Item")
 
@@ -121,7 +119,7 @@ def _decimal_mark(origin: str, records: list[Record], semicolons: bool) -> str:
     if mark == "," or semicolons:
         marked = [entry for entry in sample if mark in entry[2]]
         with_whole_numbers = {column for _, column, cell in sample if mark not in cell}
-        if all(_THOUSANDS.fullmatch(cell) for _, _, cell in marked):
+        if all(may_group_thousands(cell) for _, _, cell in marked):
             for line, column, cell in marked:
                 if column in with_whole_numbers:
                     raise InputError(

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 from metafs_cli.core.errors import InputError
 from metafs_cli.core.text import decode
@@ -17,15 +16,13 @@ from metafs_cli.core.text import decode
 CELL_BREAK = "\x1f"
 
 
-class Record(NamedTuple):
+class Record:
     """A row of cells in one string: a Python object for each cell would be slow and large."""
 
-    line: int
-    text: str
+    __slots__ = ("line", "text", "width")
 
-    @property
-    def width(self) -> int:
-        return self.text.count(CELL_BREAK) + 1
+    def __init__(self, line: int, text: str) -> None:
+        self.line, self.text, self.width = line, text, text.count(CELL_BREAK) + 1
 
     @property
     def is_blank(self) -> bool:

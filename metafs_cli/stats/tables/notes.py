@@ -1,7 +1,8 @@
-"""Sentences that say how far a table can be trusted."""
+"""The words around tables: what they rest on, and how far they can be trusted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from metafs_cli.core.records import ExperimentRecord
 from metafs_cli.core.text import count
 from metafs_cli.stats.analysis import Analysis, ExperimentAnalysis
 from metafs_cli.stats.comparisons import runs_needed
@@ -100,6 +101,23 @@ def coverage_notes(analysis: ExperimentAnalysis) -> list[str]:
     if unscored:
         notes.append(f"{count(unscored, 'held-out fold')} could not be scored.")
     return notes
+
+
+def left_out_notes(analysis: ExperimentAnalysis) -> list[str]:
+    names = analysis.manifest.left_out
+    return [f"Left out: {', '.join(names)}."] if names else []
+
+
+def settings_text(settings: Mapping[str, object], equals: str = "=") -> str:
+    return ", ".join(
+        f"{key}{equals}{value}" for key, value in settings.items() if value is not None
+    )
+
+
+def budget_text(setup: ExperimentRecord) -> str:
+    if setup.budget == "iterations":
+        return count(setup.iterations, "iteration")
+    return f"a budget of {count(setup.population * (setup.iterations + 1), 'evaluation')}"
 
 
 def family_name(metric: str) -> str:
