@@ -33,7 +33,7 @@ bench: $(VENV)/.installed-dev $(PEERS)/.installed ## Needs `metafs datasets fetc
 	$(BIN)/python benchmarks/loading.py
 	$(BIN)/python benchmarks/analysis.py
 	$(BIN)/python benchmarks/signatures.py --only speed
-	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/scale.py --peers $(PEERS)/bin/python
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -15,7 +15,7 @@ from mealpy import AO, AOA, DE, FFA, GA, GWO, HHO, MFO, PSO, SMA, SSO, WOA, Floa
 from niapy.algorithms import basic, other
 from niapy.problems import Problem
 from niapy.task import Task
-from plain import classifier_score, cox_score
+from plain import classifier_score, cox_score, lasso, likelihood_score
 
 NIAPY = {
     "pso": basic.ParticleSwarmAlgorithm,
@@ -86,8 +86,11 @@ def answer(request):
     """Seconds per evaluation of each tool that can do the job, or else of the plain loop."""
     with np.load(request["data"]) as file:
         data = dict(file)
-    score = cox_score(**data) if "event" in data else classifier_score(**data, **request["fitness"])
-    name, n_features = request["optimizer"], len(data["values"])
+    name, fitness, n_features = request["optimizer"], request["fitness"], len(data["values"])
+    if name == "lasso":  # It spends one evaluation, on its answer.
+        return {"plain path": seconds_per_call(lambda _: lasso(**data), range(2))}
+    survival = {"c_index": cox_score, "partial_likelihood": likelihood_score}.get(fitness["metric"])
+    score = survival(**data) if survival else classifier_score(**data, **fitness)
     tools = {"NiaPy": (niapy, NIAPY), "mealpy": (mealpy, MEALPY)}
     times = {
         f"{tool} {version(tool)}": time_search(run, name, score, n_features, request["iterations"])

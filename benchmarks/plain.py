@@ -8,10 +8,11 @@ from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn import metrics
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.model_selection import PredefinedSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
+from sklearn.svm import SVC, l1_min_c
 from sklearn.tree import DecisionTreeClassifier
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
@@ -85,3 +86,49 @@ def cox_score(values, time, event, folds, fit_predict=coxnet):
         return (1 + np.concatenate(credit).mean()) / 2
 
     return score
+
+
+def likelihood_score(values, time, event, folds):
+    """The cross-validated partial likelihood. Ties are Breslow's, as they are in Coxnet."""
+    order = np.argsort(-time)
+    values, time, event, folds = values.take(order, axis=1), time[order], event[order], folds[order]
+    parts = [
+        (train, values[:, train].copy(), Surv.from_arrays(event[train], time[train]))
+        for train in folds != np.unique(folds)[:, None]
+    ]
+
+    def log_likelihood(risks, died):
+        return (risks - np.logaddexp.accumulate(risks))[died].sum()
+
+    def share(risks, train):
+        return log_likelihood(risks, event) - log_likelihood(risks[train], event[train])
+
+    null = sum(share(np.zeros(len(time)), train) for train, _, _ in parts)
+
+    def score(genes):
+        total, everyone = 0.0, values[genes].T
+        for train, own, labels in parts:
+            ridge = PENALTY * len(genes) / len(labels)
+            total += share(coxnet(own[genes].T, labels, everyone, ridge), train)
+        return 1 - total / null
+
+    return score
+
+
+def lasso(values, folds, codes=None, time=None, event=None):
+    """A path of 30 penalties on each fold and on all rows, for two classes or for survival."""
+    samples = values.T.copy()
+    if codes is None:
+        labels = Surv.from_arrays(event, time)
+        for fold in range(folds.max() + 2):
+            model = CoxnetSurvivalAnalysis(n_alphas=30, alpha_min_ratio=0.01, l1_ratio=1.0)
+            model.fit(samples[folds != fold], labels[folds != fold])
+        return
+    costs = l1_min_c(samples, codes, loss="log") * np.geomspace(1, 100, 30)
+    LogisticRegressionCV(
+        Cs=costs,
+        l1_ratios=[1],
+        solver="liblinear",
+        cv=PredefinedSplit(folds),
+        scoring="neg_log_loss",
+    ).fit(samples, codes)

@@ -1,12 +1,14 @@
 """The command itself, from the shell: start-up, workers, memory, growth, resuming and kills."""
 
 import argparse
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from common import LUNG, SURVIVAL, print_table
@@ -19,6 +21,20 @@ import yaml
 from simulated import simulated_entry
 
 METAFS = [str(Path(sys.executable).with_name("metafs"))]
+LARGE = [
+    ("classification", 2_000, 60_000),
+    ("survival", 2_000, 60_000),
+    ("classification", 100, 850_000),
+]
+MARK = """
+import time
+from metafs_cli import Optimizer
+
+class Mark(Optimizer):
+    def search(self, context):
+        print(f"began at {time.time()} ", flush=True)
+        yield [0]
+"""
 
 
 def configure(folder, **keys):
@@ -60,23 +76,30 @@ def until_trials(command, out, wanted):
     return process
 
 
-def startup(folder):
-    command, out = configure(folder, datasets=LUNG, optimizers=["all"], runs=5)
-
+def startup(folder, peers):
     def first_trial():
-        shutil.rmtree(out, ignore_errors=True)
-        start, process = time.perf_counter(), until_trials(command, out, 1)
-        elapsed = time.perf_counter() - start
-        process.wait()
-        return elapsed
+        (folder / "mark.py").write_text(MARK)
+        command, _ = configure(folder, datasets=LUNG, optimizers=["mark.py:Mark"], runs=1)
+        start = time.time()
+        printed = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+        return min(map(float, re.findall(r"began at ([\d.]+)", printed))) - start
 
-    rows = [("`run` on the five lung sets, to the end of the first trial", first_trial)]
-    for words in ["--help", "run --help", "optimizers", "datasets list"]:
+    (folder / "done").mkdir()
+    command, out = configure(folder / "done", datasets=LUNG, optimizers=["all"], runs=5)
+    seconds(command)
+    rows = [
+        ("`run` on the five lung sets, until the first search begins", first_trial),
+        ("`run` on them with nothing left to do", lambda: seconds(command)),
+    ]
+    for words in ["--help", "run --help", "select --help", "optimizers", "datasets list"]:
         rows.append((f"`{words}`", lambda words=words: seconds([*METAFS, *words.split()])))
     inspect = [*METAFS, "datasets", "inspect", "lung_harvard1"]
     rows.append(("`datasets inspect lung_harvard1`", lambda: seconds(inspect)))
     for name in ["compare", "stats", "report"]:
         rows.append((f"`{name}` on 25 trials", lambda name=name: seconds([*METAFS, name, out])))
+    for peer in ["niapy.algorithms.basic", "mealpy"]:
+        imports = [peers, "-c", f"import {peer}, sklearn.neighbors, pandas"]
+        rows.append((f"`{imports[-1]}`", lambda imports=imports: seconds(imports)))
     print_table(
         "Start-up (median of 5)",
         ["Command", "Seconds"],
@@ -103,9 +126,9 @@ def memory(folder):
     def rows():
         yield row("Harvard1", ["lung_harvard1"], ["pso", "aoa", "maoa", "sieve"], 100)
         yield row("The survival sets", SURVIVAL, ["pso", "iao", "sieve"], 100)
-        for samples, genes in [(2_000, 60_000), (100, 850_000)]:
-            entry = simulated_entry(folder, "classification", samples, genes)
-            yield row(f"{samples:,} x {genes:,}", [entry], ["sieve", "pso"], 10)
+        for task, samples, genes in LARGE:
+            entry = simulated_entry(folder, task, samples, genes)
+            yield row(f"{samples:,} x {genes:,}, {task}", [entry], ["sieve", "pso"], 10)
 
     columns = ["Data", "Budget", "Worker, GB", "Coordinator, GB", "Longest trial, s"]
     print_table("Peak resident memory, shared data included", columns, rows())
@@ -164,8 +187,11 @@ def main():
     parts = {part.__name__: part for part in (startup, workers, memory, growth, kills)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--peers", default=".venv-peers/bin/python", help="the peers' Python")
+    options = parser.parse_args()
+    parts["startup"] = partial(startup, peers=options.peers)
     with tempfile.TemporaryDirectory() as folder:
-        for name in parser.parse_args().parts:
+        for name in options.parts:
             parts[name](Path(folder))
 
 

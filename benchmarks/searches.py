@@ -17,9 +17,11 @@ from common import LUNG, SURVIVAL, print_table, seconds_per_call
 
 # isort: split
 import numpy as np
+import pandas as pd
 from plain import classifier_score
 from simulated import simulated_entry
 
+from metafs_cli import MetaSelector
 from metafs_cli.core import clock
 from metafs_cli.core.metrics import METRICS
 from metafs_cli.core.subset import Subset
@@ -27,6 +29,7 @@ from metafs_cli.experiment.load import build_experiment
 from metafs_cli.experiment.plan import make_plan
 from metafs_cli.optimizers.registry import OPTIMIZERS
 from metafs_cli.optimizers.transfer import TransferName
+from metafs_cli.runner.signature import SIGNATURE_METRICS
 from metafs_cli.runner.trial import TrialRunner
 
 PAPER_A = ["maoa", "aoa", "pso", "gwo", "mfo", "firefly", "woa"]
@@ -34,6 +37,12 @@ PAPER_B = ["iao", "ao", "firefly", "ssa", "ga", "pso", "de", "mfo", "woa"]
 SHAPES = [(50, 1_500), (60, 20_000), (400, 1_200)]
 PEERS = ("NiaPy", "mealpy")
 SAMPLE = 16
+
+
+def compared(ours, theirs, tool):
+    """The speed-up, and its cell: with the peer's initial, and metafs's seconds."""
+    speedup = theirs / ours
+    return speedup, f"{speedup:,.{int(speedup < 10)}f}x {tool[0].upper()} ({ours:.2f})"
 
 
 class Recording:
@@ -98,8 +107,7 @@ class Bench:
         job, runner = self.prepare(dataset, optimizer, **keys)
         seconds, evaluations, subsets = self.ours(job, runner)
         tool, each = self.theirs(job, runner, subsets, tools)
-        speedup = each * evaluations / seconds
-        return speedup, f"{speedup:,.{int(speedup < 10)}f}x ({seconds:.2f} s; {tool.split()[0]})"
+        return compared(seconds, each * evaluations, tool)
 
     def grid(self, title, datasets, rows, tools=PEERS):
         """`rows` maps each row's name to the keys of its experiment."""
@@ -112,7 +120,9 @@ class Bench:
                 yield name, *(text for _, text in cells)
 
         print_table(
-            f"{title}: speed-up (metafs's time; the fastest peer)", ["", *datasets], lines()
+            f"{title}: speed-up over NiaPy, mealpy or plain code (metafs's seconds)",
+            ["", *datasets],
+            lines(),
         )
         print(f"\nGeometric mean {geometric_mean(speedups):,.0f}x; lowest {min(speedups):,.1f}x.")
 
@@ -148,7 +158,7 @@ def evaluation(bench):
 
 
 def by_optimizer(names):
-    return {name: {"optimizer": name} for name in names}
+    return {f"`{name}`": {"optimizer": name} for name in names}
 
 
 def paper_a(bench):
@@ -166,7 +176,7 @@ def shapes(bench, task):
 
 
 def optimizers(bench):
-    searching = by_optimizer(name for name, kind in OPTIMIZERS.items() if not kind.baseline)
+    searching = by_optimizer(name for name in OPTIMIZERS if name != "all")
     bench.grid("KNN on simulated data", shapes(bench, "classification"), searching)
     bench.grid("Cox on simulated data", shapes(bench, "survival"), searching)
 
@@ -179,14 +189,70 @@ def settings(bench):
     rows |= {f"metric: {m}": {"fitness": {"metric": m}} for m in METRICS["classification"][1:]}
     rows |= {f"resample: {name}": {"resample": name} for name in ("over", "under", "smote")}
     rows |= {f"model: {name}": {"model": name} for name in ("svm", "bayes", "logistic")}
-    slow = {"population": 2, "iterations": 1}
-    rows |= {f"model: {name} (2 x 1)": {"model": name, **slow} for name in ("tree", "forest")}
+    rows |= {f"model: {m}, 20 x 10": {"model": m, "iterations": 10} for m in ("tree", "forest")}
     bench.grid("PSO with other settings", shapes(bench, "classification"), rows, tools=[])
+    rows = {"metric: partial_likelihood": {"fitness": {"metric": "partial_likelihood"}}}
+    bench.grid("PSO with Cox", shapes(bench, "survival"), rows, tools=[])
+
+
+def selector(bench):
+    def cell(task, entry, optimizer):
+        keys = {"validation": "none", "fitness": {"metric": SIGNATURE_METRICS[task]}}
+        job, runner = bench.prepare(entry | {"name": "data"}, optimizer, **keys)
+        _, evaluations, subsets = bench.ours(job, runner)
+        tool, each = bench.theirs(job, runner, subsets)
+        genes = pd.read_csv(entry["path"])
+        outcome = genes.pop("class") if "class" in genes else genes[["time", "event"]]
+        genes = genes.filter(regex="^g")
+        fit = MetaSelector(optimizer, random_state=0).fit
+        seconds = seconds_per_call(lambda _: fit(genes, outcome), range(2))
+        return compared(seconds, each * evaluations, tool)[1]
+
+    print_table(
+        "`MetaSelector.fit` on a DataFrame, checks and preprocessing included",
+        ["", *shapes(bench, "survival")],
+        (
+            (f"`{name}`, {task}", *(cell(task, e, name) for e in shapes(bench, task).values()))
+            for task in METRICS
+            for name in ("sieve", "pso")
+        ),
+    )
+
+
+def blas(bench):
+    """The cells that redraw their genes, against the rate of BLAS's own matrix product."""
+    square = np.random.default_rng(0).random((2000, 2000), np.float32)
+    peak = 2 * 2000**3 / seconds_per_call(square.dot, [square] * 6) / 1e9
+
+    def row(name, dataset, optimizer):
+        job, runner = bench.prepare(dataset, optimizer)
+        seconds, _, subsets = bench.ours(job, runner)
+        problem = runner.run_for(job).problem
+        n_features, n = problem.values.shape
+        bits, genes = np.array([subset.bits for subset in subsets]), 0
+        for index, subset in enumerate(subsets):  # The fewest genes to the nearest known matrix.
+            recent = bits[max(index - problem.cache_slots, 0) : index] ^ subset.bits
+            distances = np.bitwise_count(recent).sum(axis=1, dtype=np.int64)
+            genes += distances.min(initial=min(subset.size, n_features - subset.size))
+        rate = genes * n * (n + 1) / seconds / 1e9
+        return name, f"{genes / len(subsets):,.0f}", f"{rate:.0f}", f"{rate / peak:.0%}"
+
+    cells = [(f"`aoa`, {name}", name, "aoa") for name in LUNG[-2:]]
+    s4 = {"name": "pso", "transfer": "s4"}
+    cells += [(f"s4, {name}", e, s4) for name, e in shapes(bench, "classification").items()][1:]
+    cells += [(f"`aoa`, Cox, {name}", e, "aoa") for name, e in shapes(bench, "survival").items()][
+        2:
+    ]
+    print_table(
+        f"Whole trials against `sgemm`, which does {peak:.0f} GFLOP/s",
+        ["Cell", "Genes summed per evaluation", "GFLOP/s", "Of `sgemm`"],
+        (row(*cell) for cell in cells),
+    )
 
 
 def main():
     parts = {part.__name__: part for part in (headline, evaluation, paper_a, paper_b)}
-    parts |= {part.__name__: part for part in (optimizers, settings)}
+    parts |= {part.__name__: part for part in (optimizers, settings, selector, blas)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="the peers' Python")
