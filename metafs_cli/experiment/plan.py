@@ -29,7 +29,10 @@ from metafs_cli.objectives.registry import CLASSIFIER_TABLE, MODELS
 from metafs_cli.optimizers.plugins import Origin
 
 NUMERICS_VERSION = 1
-"""Raise this with any change that alters a trial's result, so that old trials are not reused."""
+"""Raise this with any change that alters a trial's result, so that old trials are not reused.
+
+Rounding in the last bits, which also differs between processors, does not count.
+"""
 
 _LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn")
 _BEARING_ON_NO_TRIAL = ("name", "runs", "classifier_table")

@@ -1,1 +1,1 @@
-"""The tables. Each is one function from an analysis to a `Table`."""
+"""The tables. Each is one function from an analysis to a `Table`, listed in `registry`."""
