@@ -36,13 +36,8 @@ def parameters(analysis: ExperimentAnalysis) -> Table:
     """Paper B's Table 1."""
     columns = [*map(text_column, ("optimizer", "method", "parameters")), Column("citation", None)]
     rows = [
-        [
-            *map(
-                text,
-                (record.label, record.title, settings_text(record.parameters), record.citation),
-            )
-        ]
-        for record in analysis.manifest.optimizers
+        [*map(text, (each.label, each.title, settings_text(each.parameters), each.citation))]
+        for each in analysis.manifest.optimizers
     ]
     setup = analysis.manifest.experiment
     budget = budget_text(setup)
