@@ -19,7 +19,7 @@ from common import LUNG, SURVIVAL, print_table, seconds_per_call
 import numpy as np
 import pandas as pd
 from plain import classifier_score
-from simulated import simulated_entry
+from simulated import OUTCOMES, simulated_entry
 
 from metafs_cli import MetaSelector
 from metafs_cli.core import clock
@@ -202,8 +202,8 @@ def selector(bench):
         _, evaluations, subsets = bench.ours(job, runner)
         tool, each = bench.theirs(job, runner, subsets)
         genes = pd.read_csv(entry["path"])
-        outcome = genes.pop("class") if "class" in genes else genes[["time", "event"]]
-        genes = genes.filter(regex="^g")
+        outcome = genes[list(OUTCOMES[task].values())]
+        genes = genes.drop(columns=outcome.columns)
         fit = MetaSelector(optimizer, random_state=0).fit
         seconds = seconds_per_call(lambda _: fit(genes, outcome), range(2))
         return compared(seconds, each * evaluations, tool)[1]
@@ -237,12 +237,12 @@ def blas(bench):
         rate = genes * n * (n + 1) / seconds / 1e9
         return name, f"{genes / len(subsets):,.0f}", f"{rate:.0f}", f"{rate / peak:.0%}"
 
-    cells = [(f"`aoa`, {name}", name, "aoa") for name in LUNG[-2:]]
     s4 = {"name": "pso", "transfer": "s4"}
-    cells += [(f"s4, {name}", e, s4) for name, e in shapes(bench, "classification").items()][1:]
-    cells += [(f"`aoa`, Cox, {name}", e, "aoa") for name, e in shapes(bench, "survival").items()][
-        2:
-    ]
+    _, *wide_and_tall = shapes(bench, "classification").items()
+    *_, (tall, survival) = shapes(bench, "survival").items()
+    cells = [(f"`aoa`, {name}", name, "aoa") for name in LUNG[-2:]]
+    cells += [(f"s4, {name}", entry, s4) for name, entry in wide_and_tall]
+    cells.append((f"`aoa`, Cox, {tall}", survival, "aoa"))
     print_table(
         f"Whole trials against `sgemm`, which does {peak:.0f} GFLOP/s",
         ["Cell", "Genes summed per evaluation", "GFLOP/s", "Of `sgemm`"],

@@ -67,7 +67,6 @@ def _posteriors(
 
     distances = np.zeros((n_classes, width))
     log_volumes, volumes = np.zeros((n_splits, n_classes)), np.ones((n_splits, n_classes))
-    zero, one = splat(tested, 0.0), splat(tested, 1.0)
     for gene in genes:
         for split in range(n_splits):
             if not floors[split]:
@@ -79,12 +78,12 @@ def _posteriors(
                     log_volumes[split, code] += np.log(volumes[split, code]) + np.log(variance)
                     volume = 1.0
                 volumes[split, code] = volume
-                shift = splat(tested, -moments[gene, split, code, 0])
+                mean = splat(tested, moments[gene, split, code, 0])
                 precision = splat(tested, 1 / variance)
                 for place in range(starts[split], starts[split + 1], _LANES):
-                    gap = multiply_add(one, shift, load(tested, gene * width + place))
-                    scaled, cell = multiply_add(gap, precision, zero), code * width + place
-                    store(distances, cell, multiply_add(scaled, gap, load(distances, cell)))
+                    gap, cell = load(tested, gene * width + place) - mean, code * width + place
+                    total = multiply_add(gap * precision, gap, load(distances, cell))
+                    store(distances, cell, total)
 
     for split in range(n_splits):
         for code in range(n_classes):
@@ -94,9 +93,9 @@ def _posteriors(
                 distances[code, place] += common
     for place, sample in enumerate(samples):
         if sample >= 0:
-            least, total = distances[:, place].min(), 0.0
+            least, mass = distances[:, place].min(), 0.0
             for code in range(n_classes):
                 shares[sample, code] = np.exp(0.5 * (least - distances[code, place]))
-                total += shares[sample, code]
+                mass += shares[sample, code]
             for code in range(n_classes):
-                shares[sample, code] /= total
+                shares[sample, code] /= mass

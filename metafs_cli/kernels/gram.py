@@ -151,7 +151,8 @@ def _update(
         adding = start < n_added
         stop = min(start + _CHUNK, n_added if adding else len(genes))
         # A chunk's sum rounds once per gene and twice in the inputs, relative to the chunk's own
-        # size, which is the change in the diagonal. Adding it to the total rounds once more.
+        # size, which is the change in the diagonal. Adding it to the total rounds once more, and
+        # a hundredth of that covers the rounding of the diagonal itself.
         roundings = (stop - start + 4) * (1.0 if adding else -1.0)
         if kept:
             for sample in range(n):

@@ -147,7 +147,6 @@ def _classify(
             ) + 0.5 * share * share * gram[partner, partner]
 
     key_bits = keys.view(np.int32)
-    minus_one = splat(keys, -1.0)
     for split in range(len(bounds) - 1):
         first, last = bounds[split, 1], bounds[split + 1, 1]
         ranked = last - first  # The smallest keys are stored after the entries' own.
@@ -160,7 +159,7 @@ def _classify(
                     key = multiply_add(splat(keys, -shares[entry]), other, key)
                     key = multiply_add(splat(keys, shares[entry] - 1), product, key)
                 else:
-                    key = multiply_add(minus_one, product, key)
+                    key = key - product
                 store(keys, (entry - first) * _LANES, tag(key, low_bits, entries[entry, _CLASS]))
             for level in range(0, k + 1, _LEVELS):
                 _take_smallest(keys, ranked, ranked + level)

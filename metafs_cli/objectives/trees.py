@@ -58,7 +58,7 @@ class _Trees(Model):
             shares = splits.no_shares()
             for lesson in lessons:
                 add_shares(ranked, subset.genes, lesson, rules, desk, shares)
-            return shares / len(seeds)
+            return shares / len(lessons[0].seeds)
 
         return classify
 

@@ -18,10 +18,11 @@ _OWN_CGROUPS = Path("/proc/self/cgroup")
 def trial_memory(dataset: Dataset, population: int) -> int:
     """Bytes that a worker needs beside the shared data; generous, but by no large factor."""
     samples = dataset.n_samples + (dataset.test.n_samples if dataset.test else 0)
-    data = 3 * 8 * samples * dataset.n_features
+    values = 8 * samples * dataset.n_features
     matrix = 8 * samples**2
-    remembered = min(max(gram.MEMORY, data // 3), (2 * population + 4) * matrix)
-    return _INTERPRETER + data + 3 * matrix + remembered + 16 * population * dataset.n_features
+    remembered = min(max(gram.MEMORY, values), (2 * population + 4) * matrix)
+    agents = 16 * population * dataset.n_features
+    return _INTERPRETER + 3 * values + 3 * matrix + remembered + agents
 
 
 def available_memory() -> int:

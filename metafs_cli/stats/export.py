@@ -17,13 +17,12 @@ def export_tables(analysis: Analysis, tables: Sequence[Table], out: Path | None 
     """Write each table in each format, and return the folder."""
     source = analysis.source
     in_experiment = isinstance(analysis, ExperimentAnalysis)
-    default = (source if in_experiment else source.parent) / "tables"
+    folder = out or (source if in_experiment else source.parent) / "tables"
     files = {
         f"{table.name}.{suffix}": render(table)
         for table in tables
         for suffix, render in _FORMATS.items()
     }
-    folder = out or default
     ledger = folder / _LEDGER
     ours = {_LEDGER, *(ledger.read_text("utf-8", "replace").split() if ledger.exists() else ())}
     if in_experiment and out is None:  # That folder is reserved for them.
