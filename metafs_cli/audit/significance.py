@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from metafs_cli.core.arrays import Floats, Mask
 from metafs_cli.stats.measures import DECIMALS
+from metafs_cli.stats.significance import ranks_of
 
 _MOST_EXACT = 1000  # With more pairs the exact distribution is slow, and close to the normal one.
 _ENOUGH_RUNS = 10  # The signs of ten runs can give p = 0.002, which leaves room for 25 rivals.
@@ -53,7 +54,7 @@ def stratified_signed_rank(strata: Sequence[Floats]) -> Evidence:
 def _signed_ranks(differences: Floats) -> Floats:
     signed = np.nan_to_num(differences).round(DECIMALS)
     nonzero = signed != 0
-    signed[nonzero] = np.sign(signed[nonzero]) * stats.rankdata(np.abs(signed[nonzero]))
+    signed[nonzero] = np.sign(signed[nonzero]) * ranks_of(np.abs(signed[nonzero]))
     return signed
 
 

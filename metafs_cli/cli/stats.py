@@ -69,7 +69,7 @@ def stats(
         tables = all_tables(analysis, run_all)
         home = analysis.source if analysis.source.is_dir() else analysis.source.parent
         folder = (out / name if len(analyses) > 1 else out) if out else home / "tables"
-        write_tables(tables, folder)
+        write_tables(tables, folder, run=run_all)
         if as_json:
             data = {table.name: records(table) for table in tables}
             notes = {table.name: table.notes for table in tables}

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from metafs_cli.export.bibliography import as_bibtex, bibtex_key
 from metafs_cli.report import notes
-from metafs_cli.report.figures.grid import WIDTH, Chart, Rendered
-from metafs_cli.report.figures.registry import general_charts
-from metafs_cli.report.figures.style import own_style
+from metafs_cli.report.figures.grid import WIDTH, Chart
+from metafs_cli.report.figures.registry import general_kinds, render_all
+from metafs_cli.report.figures.rendered import Rendered
 from metafs_cli.report.findings import opening
+from metafs_cli.report.forking import run_all
 from metafs_cli.report.latex import prose
 from metafs_cli.report.methods import cited, methods
 from metafs_cli.report.page import Exhibit
@@ -44,13 +45,16 @@ _PREAMBLE = r"""% Compile with: pdflatex main; bibtex main; pdflatex main; pdfla
 
 def paper_tables(analysis: ExperimentAnalysis) -> dict[str, list[Table]]:
     """Return every table by name. The summary is a table for each measure."""
-    return {table.name: list(table.parts or [table]) for table in all_tables(analysis)}
+    return {table.name: list(table.parts or [table]) for table in all_tables(analysis, run_all)}
 
 
 def paper_figures(analysis: ExperimentAnalysis) -> list[Rendered]:
-    with own_style():
-        charts = (each for each in general_charts(analysis) if isinstance(each, Chart))
-        return [chart.render() for chart in charts if _stem(chart.name) in _FIGURES]
+    def render(chart: Chart | str) -> Rendered | None:
+        if isinstance(chart, Chart) and _stem(chart.name) in _FIGURES:
+            return chart.render(images=False)
+        return None
+
+    return list(filter(None, render_all(general_kinds(analysis), render)))
 
 
 def short_tables(tables: dict[str, list[Table]]) -> dict[str, list[Table]]:

@@ -1,14 +1,17 @@
 """An experiment's report: the order of its chapters, tables and figures."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from metafs_cli.report import notes
-from metafs_cli.report.figures.registry import draw_figures
+from metafs_cli.report.figures.rendered import Rendered
 from metafs_cli.report.findings import findings, opening
+from metafs_cli.report.forking import run_all
 from metafs_cli.report.methods import methods
 from metafs_cli.report.page import Exhibit, Page, write_page
 from metafs_cli.report.table import Table, text, text_column
@@ -34,43 +37,51 @@ _CHAPTERS = {
 
 
 def write_report(analysis: ExperimentAnalysis) -> Path:
-    tables = cache(partial(all_tables, analysis))
-    figures, not_drawn = draw_figures(analysis, tables)
-    return write_page(analysis.source, report_page(analysis, figures, not_drawn, tables()))
+    # A copy of this process writes the tables and the text, while this one imports matplotlib.
+    jobs: list[Callable[[], Any]] = [partial(job, analysis) for job in (draw_figures, report_page)]
+    (figures, not_drawn), page = run_all(jobs)
+    exhibits = [*chain(*page.chapters.values()), *figures]
+    page = replace(page, chapters=_chapters(exhibits), remarks=[*not_drawn, *page.remarks])
+    return write_page(analysis.source, page)
 
 
-def report_page(
-    analysis: ExperimentAnalysis,
-    figures: Sequence[Exhibit] = (),
-    not_drawn: Sequence[str] = (),
-    tables: Sequence[Table] = (),
-) -> Page:
-    by_name: dict[str, list[Exhibit]] = {t.name: [t] for t in tables or all_tables(analysis)}
-    for figure in figures:
-        by_name.setdefault(f"/{figure.name.partition('-')[0]}", []).append(figure)
-    lead = opening(analysis)
-    first = [
-        replace(table, notes=[note for note in table.notes if note not in lead])
-        for table in by_name.pop("overall", []) or by_name.pop("leaderboard", [])
-        if isinstance(table, Table)
-    ]
-    chapters = {
-        title: [exhibit for name in names.split() for exhibit in by_name.pop(name, [])]
-        for title, names in _CHAPTERS.items()
-    }
-    chapters["Scores"] += [exhibit for rest in by_name.values() for exhibit in rest]
+def draw_figures(analysis: ExperimentAnalysis) -> tuple[list[Rendered], list[str]]:
+    from metafs_cli.report.figures.registry import rendered_figures
+
+    return rendered_figures(analysis)
+
+
+def report_page(analysis: ExperimentAnalysis) -> Page:
+    """Return the report without its figures."""
+    tables, lead = {table.name: table for table in all_tables(analysis)}, opening(analysis)
+    first = _signature(analysis)
+    if best := tables.pop("overall", None) or tables.pop("leaderboard", None):
+        first.append(replace(best, notes=[note for note in best.notes if note not in lead]))
     return Page(
         kicker=f"{capital(nouns(analysis).feature)} selection report",
         title=analysis.name,
         status=capital(" ".join(notes.status(analysis))),
         unfinished=analysis.state != "finished",
         lead=lead,
-        first=[*_signature(analysis), *first],
+        first=first,
         findings=findings(analysis),
-        chapters={title: own for title, own in chapters.items() if own},
-        remarks=[*not_drawn, *notes.format_notes(analysis)],
+        chapters=_chapters(list(tables.values())),
+        remarks=notes.format_notes(analysis),
         methods=methods(analysis),
     )
+
+
+def _chapters(exhibits: Sequence[Exhibit]) -> dict[str, list[Exhibit]]:
+    by_name: dict[str, list[Exhibit]] = {}
+    for each in exhibits:
+        name = each.name if isinstance(each, Table) else f"/{each.name.partition('-')[0]}"
+        by_name.setdefault(name, []).append(each)
+    chapters = {
+        title: [exhibit for name in names.split() for exhibit in by_name.pop(name, [])]
+        for title, names in _CHAPTERS.items()
+    }
+    chapters["Scores"] += chain(*by_name.values())
+    return {title: own for title, own in chapters.items() if own}
 
 
 def _signature(analysis: ExperimentAnalysis) -> list[Table]:

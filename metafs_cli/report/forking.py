@@ -4,6 +4,7 @@ A copy starts at once and already has the results and the imports. A new interpr
 longer to load them than to draw its figures.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -29,6 +30,9 @@ def run_all(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
     """Return the results of up to 256 jobs. The first runs here, so what it caches is kept."""
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))
+        # A garbage collection would visit all that is loaded, and make each copy duplicate it.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
         # Each process takes the next job's number from one pipe.
         queue, entrance = os.pipe()
         stack.callback(os.close, queue)

@@ -1,10 +1,13 @@
 """Tables as CSV, Markdown and JSON, and writing them to a folder."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from metafs_cli.report.forking import Run, run_here
 from metafs_cli.report.latex import as_latex
 from metafs_cli.report.notes import named_status
 from metafs_cli.report.table import Cell, Table, Value
@@ -39,9 +42,14 @@ def as_markdown(table: Table) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def write_tables(tables: Sequence[Table], folder: Path, kind: Kind = "table") -> None:
-    formats = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
-    files = {f"{t.name}.{suffix}": render(t) for t in tables for suffix, render in formats.items()}
+def write_tables(
+    tables: Sequence[Table], folder: Path, kind: Kind = "table", run: Run = run_here
+) -> None:
+    def rendered(suffix: str, render: Callable[[Table], bytes]) -> dict[str, bytes]:
+        return {f"{table.name}.{suffix}": render(table) for table in tables}
+
+    formats = {"tex": as_latex, "md": as_markdown, "csv": as_csv}
+    files = ChainMap(*run([partial(rendered, *each) for each in formats.items()]))
     replace_own(folder, kind, files, "Move it away, or give another --out.")
 
 
@@ -75,5 +83,6 @@ def _line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+@cache
 def _escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)

@@ -90,6 +90,7 @@ def as_latex(table: Table, layout: Layout = ARTICLE) -> bytes:
     return "\n".join([*lines, ""]).encode("ascii")
 
 
+@cache
 def escape(text: str) -> str:
     return re.sub(r"([-',])(?=\1)", r"\1{}", "".join(map(_character, _printable(text))))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from metafs_cli.core.text import printable
-from metafs_cli.report.figures.grid import Rendered
+from metafs_cli.report.figures.rendered import Rendered
 from metafs_cli.report.findings import Finding
 from metafs_cli.report.methods import Methods
 from metafs_cli.report.table import Cell, Column, Table

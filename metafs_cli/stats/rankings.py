@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-import scipy
 
 from metafs_cli.core.arrays import Floats
 from metafs_cli.stats.comparisons import Verdict
@@ -16,6 +15,7 @@ from metafs_cli.stats.significance import (
     friedman,
     holm,
     rank_difference,
+    ranks_of,
 )
 
 Scope = Literal["runs", "datasets"]
@@ -45,7 +45,7 @@ def rank(
     present = {label: row for label, row in merits.items() if not np.isnan(row).all()}
     grid = np.array(list(present.values()))
     missing = np.isnan(grid)
-    ranks = scipy.stats.rankdata(-grid.T[~missing.any(0)].round(DECIMALS), axis=1)
+    ranks = ranks_of(-grid.T[~missing.any(0)].round(DECIMALS))
     n, k = ranks.shape
     means = dict(zip(present, ranks.mean(0).tolist(), strict=True)) if n else {}
     test = friedman(ranks) if independent and k > 2 and n > 1 else None

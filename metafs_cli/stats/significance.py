@@ -1,4 +1,7 @@
-"""Statistical tests on plain arrays."""
+"""Statistical tests on plain arrays.
+
+They give the numbers of `scipy.stats`, whose import alone would be a quarter of `metafs stats`.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,13 +9,13 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # It loads scipy.stats on first use, which spares a third of a second until then.
 from scipy import special
 
 from metafs_cli.core.arrays import Floats
 from metafs_cli.stats.measures import DECIMALS
 
-_ENUMERATED = 13  # Up to this many pairs, SciPy's signed-rank test is exact even with ties.
+# Up to these numbers of pairs, the signed-rank test is exact, as it is in SciPy.
+_EXACT, _EXACT_WITH_TIES = 50, 13
 
 
 class SignedRank(NamedTuple):
@@ -28,27 +31,39 @@ class Friedman(NamedTuple):
     p_iman_davenport: float
 
 
+def ranks_of(values: Floats) -> Floats:
+    """Rank each row from 1 for the lowest value. Tied values share their mean rank."""
+    ranks = np.empty(values.shape)
+    for row in np.ndindex(values.shape[:-1]):
+        own, ordered = values[row], np.sort(values[row])
+        ranks[row] = (ordered.searchsorted(own) + ordered.searchsorted(own, "right") + 1) / 2
+    return ranks
+
+
 def signed_rank(differences: Floats) -> SignedRank:
     """Wilcoxon's two-sided test. Zeros are dropped, and p is 1 if every difference is zero."""
     rounded = differences.round(DECIMALS)
     nonzero = rounded[rounded != 0]
     if not nonzero.size:
         return SignedRank(0.0, 1.0, 0.0)
-    ranks = scipy.stats.rankdata(np.abs(nonzero))
+    ranks = ranks_of(np.abs(nonzero))
     total, positive = float(ranks.sum()), float(ranks[nonzero > 0].sum())
     statistic = min(positive, total - positive)
-    if len(differences) <= _ENUMERATED:
-        # SciPy gives the same p, but with ties it takes up to a second for each test.
-        rank_sums = (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1) @ ranks
-        p = min(1.0, 2 * np.mean(rank_sums <= statistic))
+    has_ties = len(np.unique(ranks)) < len(differences)  # Zeros count as ties.
+    if len(differences) <= (_EXACT_WITH_TIES if has_ties else _EXACT):
+        # How many choices of signs give each sum of doubled ranks.
+        ways = np.eye(1, int(2 * total) + 1)[0]
+        for rank in (2 * ranks).astype(int):
+            ways[rank:] += ways[:-rank]
+        p = min(1.0, 2 * ways[: int(2 * statistic) + 1].sum() / 2 ** len(ranks))
     else:
-        p = scipy.stats.wilcoxon(rounded).pvalue
+        p = 2 * special.ndtr((statistic - total / 2) / math.sqrt(ranks @ ranks / 4))
     return SignedRank(statistic, float(p), (2 * positive - total) / total)
 
 
 def a12(first: Floats, second: Floats) -> float:
     """Vargha and Delaney's A12: how often a first value exceeds a second. Ties count as half."""
-    ranks = scipy.stats.rankdata(np.concatenate([first, second]).round(DECIMALS))
+    ranks = ranks_of(np.concatenate([first, second]).round(DECIMALS))
     return float((ranks[: len(first)].mean() - (len(first) + 1) / 2) / len(second))
 
 
@@ -86,14 +101,15 @@ def friedman(ranks: Floats) -> Friedman | None:
     blocks, treatments = ranks.shape
     if (ranks == ranks[:, :1]).all():
         return None
-    statistic, p = map(float, scipy.stats.friedmanchisquare(*ranks.T))
-    degrees = treatments - 1
+    centred, degrees = ranks - (treatments + 1) / 2, treatments - 1
+    statistic = float(degrees * (centred.sum(0) ** 2).sum() / (centred**2).sum())
+    p = float(special.chdtrc(degrees, statistic))
     if (ranks == ranks[0]).all():
         # F is infinite here, so give the exact chance that all blocks agree in place of p = 0.
         ties = special.factorial(np.unique_counts(ranks[0]).counts).prod()
         return Friedman(statistic, p, float(ties / special.factorial(treatments)) ** (blocks - 1))
     f_ratio = (blocks - 1) * statistic / (blocks * degrees - statistic)
-    return Friedman(statistic, p, float(scipy.stats.f.sf(f_ratio, degrees, degrees * (blocks - 1))))
+    return Friedman(statistic, p, float(special.fdtrc(degrees, degrees * (blocks - 1), f_ratio)))
 
 
 def least_friedman_p(blocks: int, treatments: int) -> float:
@@ -107,8 +123,19 @@ def rank_difference(gap: float, blocks: int, treatments: int) -> tuple[float, fl
     return z, 2 * float(special.ndtr(-abs(z)))
 
 
-@cache
 def critical_difference(blocks: int, treatments: int, alpha: float) -> float:
     """Nemenyi's critical difference: mean ranks that lie further apart differ at level alpha."""
     deviation = math.sqrt(treatments * (treatments + 1) / (12 * blocks))
-    return float(scipy.stats.studentized_range.ppf(1 - alpha, treatments, np.inf)) * deviation
+    return _normal_range(treatments, alpha) * deviation
+
+
+@cache
+def _normal_range(size: int, alpha: float) -> float:
+    """The range that a standard normal sample of this size exceeds with probability alpha."""
+    lowest, step = np.linspace(-10, 10, 401, retstep=True)
+    weights = size * step * np.exp(-(lowest**2) / 2) / math.sqrt(2 * math.pi)
+    low, high = 0.0, 20.0
+    while low < (middle := (low + high) / 2) < high:
+        within = weights @ (special.ndtr(lowest + middle) - special.ndtr(lowest)) ** (size - 1)
+        low, high = (middle, high) if within < 1 - alpha else (low, middle)
+    return middle

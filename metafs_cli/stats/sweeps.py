@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from metafs_cli.core.arrays import Floats
 from metafs_cli.core.records import OptimizerRecord
 from metafs_cli.stats.measures import DECIMALS, Measure
 from metafs_cli.stats.scores import Scores
+from metafs_cli.stats.significance import ranks_of
 
 _FITNESS = Measure.named("fitness")
 
@@ -65,9 +65,7 @@ class Sweep:
         means = {c: scores.statistic(Measure.named(c), datasets).mean(1) for c in scores.grids}
         return {
             name: Level(groups[name], {column: each[own] for column, each in means.items()}, rank)
-            for (name, own), rank in zip(
-                members.items(), scipy.stats.rankdata(blocks, axis=0).mean(1), strict=True
-            )
+            for (name, own), rank in zip(members.items(), ranks_of(blocks.T).mean(0), strict=True)
         }
 
 

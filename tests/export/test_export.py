@@ -162,7 +162,7 @@ def test_a_large_paper_compiles_with_a_table_for_each_measure(tmp_path, monkeypa
     ]
     synthetic.write(tmp_path / "results", datasets, methods, runs=2, name="A_b & 5%")
     # Drawing a panel for each of 18 datasets is slow, so only the ranks are drawn.
-    monkeypatch.setattr("metafs_cli.export.manuscript.general_charts", critical_differences)
+    monkeypatch.setattr("metafs_cli.report.figures.registry._FIGURES", [critical_differences])
     paper = tmp_path / "paper"
     assert metafs(capsys, "export", tmp_path / "results", "--out", paper).status == 0
     assert problems_in_compiling(paper) == []

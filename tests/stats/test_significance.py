@@ -21,6 +21,12 @@ def test_signed_rank_agrees_with_scipy(n, kind):
         assert (found.statistic, found.p) == pytest.approx((expected.statistic, expected.pvalue))
 
 
+@pytest.mark.parametrize("shape", [(1,), (40,), (0, 3), (6, 9)])
+def test_ranks_agree_with_scipy(shape):
+    values = np.random.default_rng(0).integers(0, 5, shape) / 3
+    np.testing.assert_array_equal(significance.ranks_of(values), stats.rankdata(values, axis=-1))
+
+
 def test_signed_rank_with_ties_is_exact_up_to_thirteen_pairs():
     assert significance.signed_rank(np.ones(13)).p == 2 / 2**13
     assert significance.signed_rank(np.ones(14)).p == pytest.approx(stats.wilcoxon([1] * 14).pvalue)
@@ -65,10 +71,10 @@ def test_known_critical_differences(blocks, k, expected):
     assert round(significance.critical_difference(blocks, k, 0.05), 2) == expected
 
 
-@pytest.mark.parametrize(("k", "alpha"), [(2, 0.05), (5, 0.1), (18, 0.001), (60, 0.05)])
+@pytest.mark.parametrize(("k", "alpha"), [(2, 0.05), (5, 0.1), (18, 0.001), (500, 0.05)])
 def test_critical_difference_agrees_with_scipy(k, alpha):
     expected = stats.studentized_range.ppf(1 - alpha, k, np.inf) * (k * (k + 1) / 120) ** 0.5
-    assert significance.critical_difference(10, k, alpha) == pytest.approx(expected)
+    assert significance.critical_difference(10, k, alpha) == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize("hits", [0, 17, 39])

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from metafs_cli.report.figures.batches import batches_chart
-from metafs_cli.report.figures.grid import Charts, name_rows, pages, rows_height
+from metafs_cli.report.figures.grid import Charts, label_bars, name_rows, pages, rows_height
 from metafs_cli.report.figures.selection import Pair, featured, pair_title
 from metafs_cli.report.figures.style import Look, label, looks
 from metafs_cli.report.tables.validation import classifier_scores
@@ -28,8 +28,8 @@ def classes(analysis: ExperimentAnalysis) -> Charts:
     def draw(axes: Axes, name: str) -> None:
         sizes = counts[name]
         name_rows(axes, list(sizes), width=_NAME)
-        bars = axes.barh(range(len(sizes)), list(sizes.values()), color=_SHADES[2])
-        axes.bar_label(bars, padding=2)
+        axes.barh(range(len(sizes)), list(sizes.values()), color=_SHADES[2])
+        label_bars(axes, sizes.values(), "{:g}".format)
         axes.set(title=label(name, 20), xlabel="Samples", xticks=[], xmargin=0.25)
 
     height = max((rows_height(list(own), _NAME) for own in counts.values()), default=1)

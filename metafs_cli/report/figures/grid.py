@@ -1,6 +1,6 @@
 """Figures as grids of panels, split into pages, and their files."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from io import BytesIO
 from math import ceil
 from typing import Any, NamedTuple, TypeVar
@@ -13,8 +13,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import ScaledTranslation
 from PIL import Image
 
+from metafs_cli.report.figures.rendered import Rendered
 from metafs_cli.report.figures.style import labels
 
 WIDTH, HEIGHT = 7.0, 8.5
@@ -28,18 +30,6 @@ Legend = Mapping[str, dict[str, Any]]
 """The matplotlib keywords of each label's line."""
 
 
-class Rendered(NamedTuple):
-    name: str
-    title: str
-    caption: str
-    width: float
-    """The width in inches."""
-    png: bytes
-    pdf: bytes
-    small_png: bytes
-    """The image with a palette, at a quarter of the size, so that the page can be mailed."""
-
-
 class Chart(NamedTuple):
     """One page of a figure. Draw and render it within `own_style`."""
 
@@ -49,24 +39,38 @@ class Chart(NamedTuple):
     caption: str
     figure: Figure
 
-    def render(self) -> Rendered:
-        if engine := self.figure.get_layout_engine():
-            engine.execute(self.figure)
-            self.figure.set_layout_engine(None)  # Otherwise each file would be laid out again.
-        png, pdf = BytesIO(), BytesIO()
+    def render(self, *, images: bool = True) -> Rendered:
+        """Make the files. Without `images`, both PNG files are empty."""
         self.figure.set_dpi(_DPI)
-        pixels, size = FigureCanvasAgg(self.figure).print_to_buffer()  # type: ignore[no-untyped-call]
-        image = Image.frombytes("RGB", size, pixels, "raw", "RGBX")
-        image.save(png, "png", dpi=(_DPI, _DPI), compress_level=2)
+        canvas = FigureCanvasAgg(self.figure)
+        _lay_out(self.figure)
+        png, small, pdf = BytesIO(), b"", BytesIO()
+        if images:
+            canvas.draw()  # type: ignore[no-untyped-call]
+            pixels = canvas.buffer_rgba()  # type: ignore[no-untyped-call]
+            image = Image.frombytes("RGB", canvas.get_width_height(), pixels, "raw", "RGBX")
+            image.save(png, "png", dpi=(_DPI, _DPI), compress_level=2)
+            small = _with_palette(image)
         self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        files = png.getvalue(), pdf.getvalue(), _with_palette(image)
+        files = png.getvalue(), pdf.getvalue(), small
         return Rendered(self.name, self.title, self.caption, self.figure.get_figwidth(), *files)
+
+
+def _lay_out(figure: Figure) -> None:
+    """Place the panels once, for all files."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if not axis.get_label_text():
+            # Otherwise every tick would be measured again to find a place for the empty label.
+            axis.set_label_coords(0.5, 0.5)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 def _with_palette(image: Image.Image) -> bytes:
     image = image.quantize(method=Image.Quantize.FASTOCTREE)
     # The palette makes the background a shade darker. The corner pixel has that colour.
-    palette, background = image.getpalette() or [], 3 * image.tobytes()[0]
+    palette, background = image.getpalette() or [], 3 * image.crop((0, 0, 1, 1)).tobytes()[0]
     palette[background : background + 3] = [255] * 3
     image.putpalette(palette)
     image.save(small := BytesIO(), "png")
@@ -150,6 +154,15 @@ def name_rows(axes: Axes, names: Sequence[str], *, written: bool = True, width: 
         shading = PolyCollection(bands, facecolors="#eceff2", zorder=0)
         shading.set_transform(axes.get_yaxis_transform())
         axes.add_collection(shading, autolim=False)
+
+
+def label_bars(axes: Axes, lengths: Iterable[float], style: Callable[[float], str]) -> None:
+    """Write each row's value after its bar. `bar_label` takes twice as long."""
+    gap = ScaledTranslation(2 / 72, 0, axes.figure.dpi_scale_trans)
+    beside = axes.transData + gap
+    for row, length in enumerate(lengths):
+        if not np.isnan(length):
+            axes.text(length, row, style(length), transform=beside, va="center")
 
 
 def rows_height(names: Sequence[str], width: int = 24) -> float:

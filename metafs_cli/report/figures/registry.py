@@ -1,16 +1,16 @@
 """The list of all figures, and drawing them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Any
 
 from metafs_cli.core.task import all_tasks
 from metafs_cli.report.figures import data, fronts, ranks, scores, search, sweeps
-from metafs_cli.report.figures.grid import Chart, Charts, Rendered
+from metafs_cli.report.figures.grid import Chart, Charts
+from metafs_cli.report.figures.rendered import Rendered
 from metafs_cli.report.figures.selection import figures_of
 from metafs_cli.report.figures.style import own_style
-from metafs_cli.report.forking import run_all
+from metafs_cli.report.forking import Result, run_all
 from metafs_cli.stats.analysis import ExperimentAnalysis
 
 _FIGURES = (
@@ -29,24 +29,22 @@ _FIGURES = (
 )
 
 
-def draw_figures(
-    analysis: ExperimentAnalysis, meanwhile: Callable[[], Any]
-) -> tuple[list[Rendered], list[str]]:
-    """Return the rendered figures, and the reasons why any others cannot be drawn.
-
-    Other processes start to draw while this one calls `meanwhile`.
-    """
-    with own_style():
-        jobs: list[Callable[[], Any]] = [partial(_rendered, kind) for kind in _kinds(analysis)]
-        _, *kinds = run_all([meanwhile, *jobs])
-    found = [figure for kind in kinds for figure in kind]
+def rendered_figures(analysis: ExperimentAnalysis) -> tuple[list[Rendered], list[str]]:
+    """Return the rendered figures, and the reasons why any others cannot be drawn."""
+    found = render_all(_kinds(analysis), lambda c: c.render() if isinstance(c, Chart) else c)
     return [f for f in found if not isinstance(f, str)], [f for f in found if isinstance(f, str)]
 
 
-def general_charts(analysis: ExperimentAnalysis) -> Charts:
-    """Draw the figures that every task has."""
-    for draw in _FIGURES:
-        yield from draw(analysis)
+def render_all(kinds: Iterable[Charts], render: Callable[[Chart | str], Result]) -> list[Result]:
+    """Share the kinds of figure between processes, which draw and `render` their charts."""
+    with own_style():
+        found: list[list[Result]] = run_all([partial(list, map(render, kind)) for kind in kinds])
+    return list(chain.from_iterable(found))
+
+
+def general_kinds(analysis: ExperimentAnalysis) -> list[Charts]:
+    """Return the kinds of figure that every task has."""
+    return [draw(analysis) for draw in _FIGURES]
 
 
 def charts(analysis: ExperimentAnalysis) -> Charts:
@@ -55,12 +53,9 @@ def charts(analysis: ExperimentAnalysis) -> Charts:
 
 def _kinds(analysis: ExperimentAnalysis) -> Iterator[Charts]:
     """Return each kind of figure. Nothing is drawn until its charts are asked for."""
-    yield from (draw(analysis) for draw in _FIGURES)
     for task in all_tasks():
         datasets = [name for name in analysis.datasets if analysis.records[name].task == task.name]
         if datasets and analysis.holds_out:
             yield figures_of(task).heldout(analysis, datasets)
-
-
-def _rendered(kind: Charts) -> list[Rendered | str]:
-    return [each.render() if isinstance(each, Chart) else each for each in kind]
+    # The quick ones come last, so that all processes end at about the same time.
+    yield from general_kinds(analysis)

@@ -6,7 +6,7 @@ from matplotlib.cbook import boxplot_stats
 
 from metafs_cli.core.text import count
 from metafs_cli.report import notes
-from metafs_cli.report.figures.grid import Charts, pages, plain_log, spans_decades
+from metafs_cli.report.figures.grid import Charts, label_bars, pages, plain_log, spans_decades
 from metafs_cli.report.figures.selection import with_results
 from metafs_cli.report.figures.style import CHANCE, INK, Look, label, looks
 from metafs_cli.report.table import brief, precise
@@ -151,9 +151,8 @@ def _means(analysis: ExperimentAnalysis, name: str, datasets: list[str]) -> Char
     }
 
     def draw(axes: Axes, title: str) -> None:
-        bars = axes.barh(range(len(names)), values[title], color=[styles[n].color for n in names])
-        style = precise if "fitness" in title else brief
-        axes.bar_label(bars, fmt=style, padding=2)
+        axes.barh(range(len(names)), values[title], color=[styles[n].color for n in names])
+        label_bars(axes, values[title], precise if "fitness" in title else brief)
         axes.set(title=title, xticks=[], xlim=(0, 1.45 * np.nanmax(values[title]) or 1))
 
     title = f"Fitness, {features} and time"

@@ -37,10 +37,6 @@ _OF_TRIALS = (
     sweeps.sweep_cells,
     inference.anytime,
     summaries.share_kept,
-)
-_OF_SUBSETS = (
-    genes.stability,
-    genes.top_genes,
     validation.classifiers,
     validation.selection_gain,
     validation.own_models,
@@ -58,11 +54,15 @@ def all_tables(analysis: Analysis, run: Run = run_here) -> list[Table]:
         return [*(build(analysis) for build in _OF_SCORES), *summaries.descriptions(analysis)]
 
     if isinstance(analysis, ExperimentAnalysis):
-        # The first two jobs share few results, and take about equally long.
+        # The tables of one job share their slow part: tests and estimates, other metrics, or genes.
         jobs: list[Callable[[], list[Table]]] = [
-            lambda: [*of_scores(), *(build(analysis) for build in _OF_TRIALS)],
-            lambda: [*(each(analysis) for each in _OF_SUBSETS), *validation.all_metrics(analysis)],
-            lambda: [build({analysis.name: analysis}) for build in _LEADERBOARDS],
+            lambda: [
+                *of_scores(),
+                *(build(analysis) for build in _OF_TRIALS),
+                *(build({analysis.name: analysis}) for build in _LEADERBOARDS),
+            ],
+            lambda: list(validation.all_metrics(analysis)),
+            lambda: [genes.stability(analysis), genes.top_genes(analysis)],
         ]
         tables = [table for own in run(jobs) for table in own]
     else:
