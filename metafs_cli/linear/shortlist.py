@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metafs_cli.core.arrays import Ints, Singles
+from metafs_cli.core.arrays import Ints, Singles, row_blocks
 from metafs_cli.linear.data import Fold
 
 FEWEST, MOST = 600, 1500
@@ -26,17 +26,24 @@ class Shortlist:
         self.fold = fold
         self.genes = order[np.sort(np.argpartition(-merits[order], size - 1)[:size])]
         self._values = values
-        weighted = fold.weighted(fold.adjusted(values[self.genes]))  # Not stored, to save memory.
+        self._blocks = row_blocks(size, values.shape[1])
+        weighted = np.empty((size, len(fold.rows)), np.float32)  # Not stored, to save memory.
+        for block in self._blocks:
+            weighted[block] = fold.weighted(fold.adjusted(values[self.genes[block]]))
         self.gram: Singles = weighted @ weighted.T
         self.products: Singles = fold.targets @ weighted.T
 
     def scores(self, weights: Singles) -> Singles:
         """Return the scores of all samples, given weights for the shortlisted genes."""
-        return self.fold.adjusted(np.tensordot(weights, self._values[self.genes], 1))
+        sums = np.zeros((*weights.shape[:-1], self._values.shape[1]), np.float32)
+        for block in self._blocks:
+            sums += np.tensordot(weights[..., block], self._values[self.genes[block]], 1)
+        return self.fold.adjusted(sums)
 
     def products_with(self, targets: Singles) -> Singles:
         """Return the genes' inner products with other targets, shaped like `scattered_targets`."""
         fold = self.fold
         weighted = targets * fold.roots
         weighted -= weighted @ fold.fixed.T @ fold.regression.T
-        return np.tensordot(weighted, self._values[self.genes].T, 1)
+        parts = [np.tensordot(weighted, self._values[self.genes[own]].T, 1) for own in self._blocks]
+        return np.concatenate(parts, axis=-1)

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metafs_cli.core.arrays import Singles
+from metafs_cli.core.arrays import Mask, Singles
 from metafs_cli.kernels.compiling.jit import compiled, inlined
 
 Vector = NDArray[Any]
+Operator = Callable[[Singles], Singles]
 
 _TINY = np.float32(1e-30)
 
@@ -50,39 +51,58 @@ def take_step(
 
 
 def solve_rows(
-    multiply: Callable[[Singles], Singles], targets: Singles, tolerance: float, max_steps: int
+    multiply: Operator,
+    targets: Singles,
+    tolerance: float,
+    max_steps: int,
+    precondition: Operator | None = None,
 ) -> Singles:
     """Solve one system for each row of `targets`, with one call of `multiply` per iteration.
 
     A row is solved when its residual is no longer than `tolerance` times its target.
+    `precondition` multiplies by an approximate inverse of the matrix.
     """
     residuals = targets.copy().reshape(-1, targets.shape[-1])
-    solutions, directions = np.zeros_like(residuals), residuals.copy()
-    squares = np.vecdot(residuals, residuals)
-    goals = tolerance**2 * squares + _TINY
+    solutions, directions = np.zeros_like(residuals), np.zeros_like(residuals)
+    goals = tolerance**2 * np.vecdot(residuals, residuals) + _TINY
+    squares = np.ones(len(residuals), np.float32)
+
+    def applied(operator: Operator, rows: Singles) -> Singles:
+        return np.ascontiguousarray(operator(rows.reshape(targets.shape))).reshape(rows.shape)
+
     for _ in range(max_steps):
-        if not (squares > goals).any():
+        if not (unsolved := np.vecdot(residuals, residuals) > goals).any():
             break
-        products = np.ascontiguousarray(multiply(directions.reshape(targets.shape)))
-        _iterate(
-            solutions, residuals, directions, products.reshape(residuals.shape), squares, goals
-        )
+        preconditioned = applied(precondition, residuals) if precondition else residuals
+        _turn(unsolved, directions, residuals, preconditioned, squares)
+        _move(unsolved, solutions, residuals, directions, applied(multiply, directions), squares)
     return solutions.reshape(targets.shape)
 
 
 @compiled
-def _iterate(
+def _turn(
+    unsolved: Mask,
+    directions: Singles,
+    residuals: Singles,
+    preconditioned: Singles,
+    squares: Singles,
+) -> None:
+    for row in range(len(squares)):
+        if unsolved[row]:
+            previous, squares[row] = squares[row], np.dot(residuals[row], preconditioned[row])
+            update_direction(directions[row], preconditioned[row], squares[row], previous)
+
+
+@compiled
+def _move(
+    unsolved: Mask,
     solutions: Singles,
     residuals: Singles,
     directions: Singles,
     products: Singles,
     squares: Singles,
-    goals: Singles,
 ) -> None:
     for row in range(len(squares)):
-        residual, direction, previous = residuals[row], directions[row], squares[row]
-        if previous > goals[row]:
-            curvature = max(np.dot(direction, products[row]), _TINY)
-            take_step(solutions[row], residual, direction, products[row], previous / curvature)
-            squares[row] = np.dot(residual, residual)
-            update_direction(direction, residual, squares[row], previous)
+        if unsolved[row]:
+            length = squares[row] / max(np.dot(directions[row], products[row]), _TINY)
+            take_step(solutions[row], residuals[row], directions[row], products[row], length)
