@@ -9,6 +9,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
 
+from metafs_cli.linear import lasso
 from metafs_cli.linear.lasso import STEP, fit_lasso
 from tests.kernels.efron import efron
 from tests.linear.cohorts import every_task, training_of
@@ -78,6 +79,23 @@ def test_regression_on_correlated_genes():
     expected = peer.fit(values.T, outcome.values).predict(values.T)
     model = fit_lasso(training)
     assert model.predict(values[model.genes]).values == pytest.approx(expected, abs=0.02)
+
+
+@every_task
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_steps_with_the_gram_matrix_reach_the_same_model(task, l1_ratio, monkeypatch):
+    values, outcome = simulate(task, samples=400, genes=40, informative=6, classes=3)
+    values += 1.5 * values[-1]
+    training = training_of(values, outcome, covariates=values[:1] ** 2)
+    exact = fit_lasso(training, l1_ratio=l1_ratio)
+    sizes, descend = [], lasso.descend
+    monkeypatch.setattr(lasso, "_MANY_VALUES", 1000)
+    monkeypatch.setattr(lasso, "_MANY_UPDATES", 0)
+    monkeypatch.setattr(lasso, "descend", lambda *all: sizes.append(len(all[1])) or descend(*all))
+    found = fit_lasso(training, l1_ratio=l1_ratio)
+    assert len(set(sizes)) > 3
+    scores = [fit.model.gene_scores(values[fit.genes]) for fit in (found, exact)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.03 * scores[1].std())
 
 
 @every_task

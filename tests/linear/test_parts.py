@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 
+from metafs_cli.linear import ridge
 from metafs_cli.linear.family import family_of
 from metafs_cli.linear.kernels.forward import forward_selection
 from metafs_cli.linear.ridge import ridge_weights
@@ -22,6 +23,25 @@ def test_each_folds_ridge_weights(genes):
         peer = Ridge(alpha=3 * genes / 60 * len(fold.rows))
         peer.fit(training.values.T[fold.rows], outcome.values[fold.rows] / outcome.values.std())
         assert own[0, 0] == pytest.approx(peer.coef_, abs=0.02 * np.abs(peer.coef_).max())
+
+
+def test_ridge_converges_in_few_steps_on_many_samples_of_correlated_genes(monkeypatch):
+    values, outcome = simulate("regression", samples=1500, genes=600)
+    rng = np.random.default_rng(0)
+    values += rng.normal(size=(600, 25)) / np.arange(1, 26) ** 0.5 @ rng.normal(size=(25, 1500))
+    values /= values.std(axis=1, keepdims=True)
+    age = outcome.values[None] + rng.normal(size=1500)
+    training = training_of(values, outcome, covariates=age)
+    monkeypatch.setattr(
+        ridge, "MAX_STEPS", 20
+    )  # Without a preconditioner, it needs over twice that.
+    _, scores = ridge_weights(training.clipped, training.problems, np.float32([0.1]))
+    for fold, own in zip(training.problems, scores, strict=True):
+        both = np.vstack([outcome.values / outcome.values.std(), training.clipped]).T
+        both -= LinearRegression().fit(age.T[fold.rows], both[fold.rows]).predict(age.T)
+        peer = Ridge(alpha=0.1 * 600 / 1500 * len(fold.rows))
+        expected = peer.fit(both[fold.rows, 1:], both[fold.rows, 0]).predict(both[:, 1:])
+        assert np.linalg.norm(own[0, 0] - expected) < 0.02 * np.linalg.norm(expected)
 
 
 def test_forward_selection_is_greedy_on_the_penalised_error():

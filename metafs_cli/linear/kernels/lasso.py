@@ -12,6 +12,8 @@ _FORCING = 0.1  # A step ends when its worst violation of optimality has fallen 
 @compiled_sums
 def descend(
     design: Singles,
+    gram: Singles,
+    places: Ints,
     terms: Ints,
     working: Mask,
     n_fixed: int,
@@ -22,41 +24,55 @@ def descend(
     tolerance: float,
     weights: Floats,
     scores: Floats,
-) -> bool:
+) -> int:
     """Move `weights` and `scores` towards the minimum of a penalised quadratic.
 
     Each row of `weights` is solved separately. The first `n_fixed` rows of the design have no
-    penalty. Return whether anything moved, which it does only if some coefficient violates its
+    penalty. Return the most sweeps that a row took. That is 0 unless some coefficient violates its
     optimality condition by more than the tolerance.
+
+    Unless `gram` is empty, it has the inner products of the design's rows at their `places`. A
+    multiple of it then stands in for the Hessian, so that a sweep does not read the samples.
     """
-    moved = False
+    most = 0
     for score in range(len(weights)):
         own, start = weights[score], residuals[score].astype(np.float32)
         movers, n_movers, worst = np.empty(len(terms), np.int64), 0, 0.0
+        slopes = np.zeros(len(gram), np.float32)
         for term in terms:
             if working[score, term]:
                 free = term < n_fixed
-                slope = _dot(design[term], start) - (0 if free else l2 * own[term])
-                miss = _miss(own[term], slope, 0.0 if free else l1)
+                slope = _dot(design[term], start)
+                if len(gram):
+                    slopes[places[term]] = slope
+                miss = _miss(
+                    own[term], slope - (0 if free else l2 * own[term]), 0.0 if free else l1
+                )
                 if own[term] or miss > 0:
                     movers[n_movers] = term
                     n_movers, worst = n_movers + 1, max(worst, miss)
         if worst <= tolerance:
             continue
-        moved, movers = True, movers[:n_movers]
+        movers = movers[:n_movers]
         before = own[movers]
         goal = max(tolerance / 2, _FORCING * worst)
-        _sweep(design, movers, n_fixed, start, curvatures[score], l1, l2, goal, own)
+        left = slopes if len(gram) else start
+        bends = curvatures[score]
+        most = max(
+            most, _sweep(design, gram, places, movers, n_fixed, left, bends, l1, l2, goal, own)
+        )
         for place in range(n_movers):
             change, row = own[movers[place]] - before[place], design[movers[place]]
             for sample in range(len(row)):
                 scores[score, sample] += change * row[sample]
-    return moved
+    return most
 
 
 @compiled_sums
 def _sweep(
     design: Singles,
+    gram: Singles,
+    places: Ints,
     movers: Ints,
     n_fixed: int,
     residuals: Singles,
@@ -65,32 +81,46 @@ def _sweep(
     l2: float,
     goal: float,
     weights: Floats,
-) -> None:
-    """Update the coefficients in `movers`, one at a time, until all their changes are small."""
+) -> int:
+    """Update the coefficients in `movers`, one at a time, until all their changes are small.
+
+    Return the number of sweeps. With a Gram matrix, `residuals` has the residuals' inner products
+    with the terms of that matrix.
+    """
     bends = curvatures.astype(np.float32)
+    mean_bend = np.float32(curvatures.mean())
     diagonal = np.empty(len(movers))
     for place in range(len(movers)):
         row, total = design[movers[place]], np.float32(1e-6)
-        for sample in range(len(row)):
-            total += bends[sample] * row[sample] * row[sample]
+        if len(gram):
+            total += mean_bend * gram[places[movers[place]], places[movers[place]]]
+        else:
+            for sample in range(len(row)):
+                total += bends[sample] * row[sample] * row[sample]
         diagonal[place] = total
     order, state = np.arange(len(movers)), 1
-    for _ in range(_MAX_SWEEPS):
+    for sweep in range(_MAX_SWEEPS):
         worst, state = 0.0, _shuffle(order, state)
         for turn in range(len(order)):
             place = order[turn]
             term = movers[place]
-            row, free = design[term], term < n_fixed
-            pull = _dot(row, residuals) + diagonal[place] * weights[term]
+            row, free = gram[places[term]] if len(gram) else design[term], term < n_fixed
+            slope = residuals[places[term]] if len(gram) else _dot(row, residuals)
+            pull = slope + diagonal[place] * weights[term]
             kept = pull if free else np.sign(pull) * max(abs(pull) - l1, 0.0)
             weight = kept / (diagonal[place] + (0 if free else l2))
             change, weights[term] = np.float32(weight - weights[term]), weight
-            if change:
-                worst = max(worst, abs(change) * diagonal[place])
+            worst = max(worst, abs(change) * diagonal[place])
+            if change and len(gram):
+                step = change * mean_bend
+                for other in range(len(row)):
+                    residuals[other] -= step * row[other]
+            elif change:
                 for sample in range(len(row)):
                     residuals[sample] -= change * bends[sample] * row[sample]
         if worst <= goal:
-            return
+            return sweep + 1
+    return _MAX_SWEEPS
 
 
 @compiled_sums
