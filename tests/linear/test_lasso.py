@@ -81,12 +81,16 @@ def test_regression_on_correlated_genes():
     assert model.predict(values[model.genes]).values == pytest.approx(expected, abs=0.02)
 
 
-@every_task
-@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+@pytest.mark.parametrize(
+    ("task", "l1_ratio"), [("classification", 1), ("survival", 0.5), ("regression", 1)]
+)
 def test_steps_with_the_gram_matrix_reach_the_same_model(task, l1_ratio, monkeypatch):
-    values, outcome = simulate(task, samples=400, genes=40, informative=6, classes=3)
+    values, outcome = simulate(task, samples=300, genes=30, informative=6, classes=3)
     values += 1.5 * values[-1]
     training = training_of(values, outcome, covariates=values[:1] ** 2)
+    # With the usual tolerance, two penalties can tie.
+    monkeypatch.setattr(lasso, "_TOLERANCE", 2e-4)
+    monkeypatch.setattr(lasso, "_MAX_STEPS", 1000)
     exact = fit_lasso(training, l1_ratio=l1_ratio)
     sizes, descend = [], lasso.descend
     monkeypatch.setattr(lasso, "_MANY_VALUES", 1000)
@@ -95,7 +99,7 @@ def test_steps_with_the_gram_matrix_reach_the_same_model(task, l1_ratio, monkeyp
     found = fit_lasso(training, l1_ratio=l1_ratio)
     assert len(set(sizes)) > 3
     scores = [fit.model.gene_scores(values[fit.genes]) for fit in (found, exact)]
-    assert scores[0] == pytest.approx(scores[1], abs=0.03 * scores[1].std())
+    assert scores[0] == pytest.approx(scores[1], abs=0.005 * scores[1].std())
 
 
 @every_task
