@@ -51,6 +51,7 @@ bench: $(VENV)/.installed-dev $(PEERS)/.installed $(ADELIE)/.installed ## Needs 
 	$(BIN)/python benchmarks/loading.py
 	$(BIN)/python benchmarks/loading.py --checks
 	$(BIN)/python benchmarks/analysis.py
+	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/scale.py --peers $(PEERS)/bin/python
 
 $(VENV)/.installed: pyproject.toml

@@ -1,4 +1,4 @@
-"""Time `stats`, `compare` and `report` from the command line, imports included.
+"""Time `stats`, `compare`, `report` and `export` from the command line, imports included.
 
     python benchmarks/analysis.py [RUNS ...]
 
@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.stats.synthetic import Data, Method, write
 
-COMMANDS = ("stats", "compare", "report")
+COMMANDS = ("stats", "compare", "report", "export")
 REPEATS = 3
 GENES = 7129
 DATASETS = [
@@ -34,6 +34,7 @@ METHODS = [Method(f"method-{number}", number / 8, genes=3500) for number in rang
 def seconds(command: str, folder: Path) -> float:
     start = time.perf_counter()
     arguments = [sys.executable, "-m", "metafs_cli", command, folder]
+    arguments += ["--out", folder / "paper"] * (command == "export")
     done = subprocess.run(arguments, capture_output=True, check=False)
     if done.returncode:
         sys.exit(done.stderr.decode())

@@ -1,10 +1,11 @@
 """How time and memory grow with the job, beside what a user would write with pandas and NumPy.
 
-    python benchmarks/growth.py [predict] [matching] [audit]
+    python benchmarks/growth.py [predict] [matching] [audit] [wide]
 
 A command counts from its start to its end, imports included, and so does the user's script beside
 it. The figures are the processor time and the peak memory of the better of two runs. A call from
-Python is timed in this process. The largest file takes 0.3 GB of temporary disk space.
+Python is timed in this process. The largest file takes 0.3 GB of temporary disk space,
+or 3 GB in `wide`, which runs only when it is named.
 """
 
 from common import print_table, seconds_per_call  # isort: skip
@@ -25,7 +26,7 @@ from metafs_cli import SignatureClassifier, load_signature
 from metafs_cli.data.gene_names.hgnc import hgnc
 
 METAFS = ["-m", "metafs_cli"]
-GENES, SAMPLES = 200, 50
+SAMPLES = 50
 # A new process inherits its parent's peak memory, so a small one starts and measures it.
 MEASURE = """
 import resource, subprocess, sys
@@ -55,8 +56,8 @@ def measured(*arguments):
     return "{:.2f} s, {:.2f} GB".format(*min([*map(float, run.stdout.split())] for run in runs))
 
 
-def predict(folder):
-    values, outcome = simulate("classification", 200, GENES, informative=20, seed=0)
+def predict(folder, width=200, sizes=(1, 2_000, 20_000, 200_000)):
+    values, outcome = simulate("classification", 200, width, informative=20, seed=0)
     SignatureClassifier(random_state=0).fit(values, outcome["class"]).save(folder)
     model = load_signature(folder)
     genes = list(model.get_feature_names_out())
@@ -64,32 +65,37 @@ def predict(folder):
     def formula(table):
         return 1 / (1 + np.exp(table[genes].to_numpy() @ np.ones(len(genes))))
 
-    for rows in (1, 2_000, 20_000, 200_000):
-        path = simulated_entry(folder, "classification", rows, GENES)["path"]
+    for rows in sizes:
+        path = simulated_entry(folder, "classification", rows, width)["path"]
         ours = measured(*METAFS, "predict", folder, path)
-        yield f"`predict`, {rows:,} x {GENES}", ours, measured("-c", FORMULA, path, *genes)
+        yield f"`predict`, {rows:,} x {width:,}", ours, measured("-c", FORMULA, path, *genes)
         table = pd.read_csv(path, engine="pyarrow").drop(columns="class")
         calls = (seconds_per_call(own, [table] * 3) for own in (model.predict_proba, formula))
         yield "The same DataFrame in Python", *(f"{1000 * seconds:,.1f} ms" for seconds in calls)
 
 
+def wide(folder):
+    return predict(folder, 2000, (20_000, 200_000))
+
+
 def matching(folder):
     """A signature of gene symbols is applied to files that have other names in their rows."""
     ensembl = hgnc().by_ensembl
+    known = list(ensembl.values())
     values, outcome = simulate("classification", 200, 2000, informative=20, seed=0)
-    values.columns = list(ensembl.values())[:2000]
+    values.columns = known[:2000]
     model = SignatureClassifier(random_state=0).fit(values, outcome["class"])
     model.save(folder)
     path, table, rng = folder / "values.csv", folder / "names.soft", np.random.default_rng(4)
+    about = {f"Note {n}": "0006468 // protein phosphorylation // inferred" for n in range(9)}
     for kind, sizes in (("Symbols", 3500), ("Ensembl ids", 3500), ("Probes", 20_000)):
         for size in (sizes, 10 * sizes):
-            symbols = np.resize(list(ensembl.values())[: 20_000 if kind == "Probes" else None], size)
+            symbols = np.resize(known[:20_000] if kind == "Probes" else known, size)
             names = {
                 "Symbols": symbols,
                 "Ensembl ids": [f"{name}.7" for name in np.resize(list(ensembl), size)],
                 "Probes": [f"{number}_s_at" for number in range(size)],
             }[kind]
-            about = {f"Note {n}": "0006468 // protein phosphorylation // inferred" for n in range(9)}
             described = pd.DataFrame({"ID": names, **about, "Gene Symbol": symbols})
             text = described.to_csv(sep="\t", index=False)
             table.write_text(f"!platform_table_begin\n{text}!platform_table_end\n")
@@ -114,9 +120,9 @@ def audit(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (predict, matching, audit)}
+    parts = {part.__name__: part for part in (predict, matching, audit, wide)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("parts", nargs="*", default=list(parts)[:-1], help=", ".join(parts))
     warnings.simplefilter("ignore")
     for name in parser.parse_args().parts:
         with tempfile.TemporaryDirectory() as scratch:

@@ -96,10 +96,12 @@ def predict(
         align = "cohort"
     long = LongFile.find(source, signature.wanted)
     samples = long.sample() if long else load_measurements(source, signature.wanted)
-    adapted = adapt(signature, samples, align, prevalence, like=like, parts=long)
+    parts = long.parts if long else None
+    adapted = adapt(signature, samples, align, prevalence, like=like, parts=parts)
     moved = on_new_platform(adapted) if save_aligned else None
+    needs_all_genes = adapted.signature.preprocessing.normalization.needs_all_genes
     with _output(out) as file:
-        for number, part in enumerate(long or [samples]):
+        for number, part in enumerate(parts(needs_all_genes) if parts else [samples]):
             if long:
                 adapted.sample_warnings.add(part)
             scores = adapted.signature.scores(part)

@@ -3,7 +3,8 @@
 import gzip
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -11,30 +12,77 @@ from typing import Self
 
 import numpy as np
 
+from metafs_cli.core.arrays import Ints
 from metafs_cli.core.decisions import Code, Decision
 from metafs_cli.core.errors import InputError
 from metafs_cli.core.text import decode
 from metafs_cli.data.assembling.parts import Parts
 from metafs_cli.data.load import measurements_of
-from metafs_cli.data.matching import Wanted
+from metafs_cli.data.matching import Wanted, gene_key
 from metafs_cli.data.measurements import Measurements
-from metafs_cli.data.readers.delimited import read_delimited
+from metafs_cli.data.readers.arrow import some_columns
+from metafs_cli.data.readers.delimited import read_delimited, separator_of
+from metafs_cli.data.readers.grid import parse_records
+from metafs_cli.data.readers.text import split_records
 from metafs_cli.data.sources.keys import FileKeys
-from metafs_cli.data.tables.limits import MAX_SAMPLES
+from metafs_cli.data.tables.limits import MAX_SAMPLES, some_rows
 from metafs_cli.data.tables.table import Table
 
 PART_BYTES = 1 << 22
+_PIECE_BYTES = 1 << 18
+_MOST_TIMES_LONGER = 8  # A part may be longer if only some of its columns are parsed.
 _FEWEST_ROWS = 100  # So many rows show how a table is laid out.
 # The kind of values and the scale are judged on a random sample, which must fit in memory.
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 24, (500, 5000)
 _BEST_COMPRESSION = 20
+_ABOUT_VALUES = (Code.SAMPLES_WITHOUT_VALUES, Code.MISSING_CODE)
+
+
+@dataclass(frozen=True)
+class _Needed:
+    """The few columns of a wide file that a model needs, unless it normalises by all genes."""
+
+    first: Table
+    """The file's first rows."""
+    separator: str
+    columns: Ints
+
+    @classmethod
+    def find(cls, parts: Parts, model: Wanted, separator: str) -> Self | None:
+        """Return None if the genes have other names here, because matching looks at all names."""
+        table, keys = parts.data.table, set(map(gene_key, model.all_names))
+        if parts.keys.platform or separator == " " or not set(model.names) <= set(table.names):
+            return None
+        columns = {*parts.data.roles, len(table.names) - 1}
+        columns.update(c for c, name in enumerate(table.names) if gene_key(name) in keys)
+        columns.update(c for name in model.covariates for c in table.matches(name))
+        is_worthwhile = 2 * len(columns) < len(table.names)
+        return cls(table, separator, np.array(sorted(columns))) if is_worthwhile else None
+
+    def read(self, lines: list[str], first_row: int) -> Table | None:
+        """Return None if the lines are irregular, as they are with a separator inside quotes."""
+        origin, width, pieces = self.first.origin, len(self.first.names), []
+        step = max(_PIECE_BYTES // len(lines[0]), 1)
+        for start in range(0, len(lines), step):
+            text = "".join(lines[start : start + step]).encode("latin-1")
+            text += b"" if text.endswith(b"\n") else b"\n"
+            if not (piece := some_columns(text, self.separator, width, self.columns)):
+                return None
+            pieces.append(piece)
+        cut = decode(b"".join(pieces), origin).split("\n")
+        records = split_records(origin, cut, self.separator)
+        if len(records) != len(lines):
+            return None
+        names = [self.first.names[column] for column in self.columns]
+        table = parse_records(origin, names, records, semicolons=self.separator == ";")
+        return replace(table, positions=table.positions + first_row, decisions=self.first.decisions)
 
 
 @dataclass
 class LongFile:
     """A delimited file with a header, and more samples in its rows than a dataset may have.
 
-    Iterating over it reads the file again, and yields one part at a time.
+    Each call of `parts` reads the file again.
     """
 
     keys: FileKeys
@@ -44,7 +92,10 @@ class LongFile:
     n_rows: int
     row_bytes: float
     name_column: int | None
+    needed: _Needed | None
     _decisions: dict[Code, list[Decision]] = field(default_factory=dict)
+    _seen: Counter[str] = field(default_factory=Counter)
+    _n_named: int = 0
 
     @classmethod
     def find(cls, keys: FileKeys, model: Wanted) -> Self | None:
@@ -73,33 +124,39 @@ class LongFile:
             for one in parts.data.identifiers[:1]
             if table.names[one.column] or not one.is_row_number
         ]
-        return cls(keys, model, head, n_rows, row_bytes, names[0] if names else None)
+        needed = _Needed.find(parts, model, separator_of([line.rstrip("\n") for line in first]))
+        return cls(keys, model, head, n_rows, row_bytes, names[0] if names else None, needed)
 
     def sample(self) -> Measurements:
         """Return a random sample of the rows, which is the same one every time."""
-        size = min(int(np.clip(_SAMPLE_BYTES / self.row_bytes, *_SAMPLE_ROWS)), self.n_rows)
-        chosen = set(np.random.default_rng(0).choice(self.n_rows, size, replace=False).tolist())
+        size = int(np.clip(_SAMPLE_BYTES / self.row_bytes, *_SAMPLE_ROWS))
+        chosen = set(some_rows(self.n_rows, size).tolist())
         lines = [line for row, line in enumerate(self._body()) if row in chosen]
         try:
             data = measurements_of(_table(self.keys, self.head + lines), self.keys, self.model)
         except InputError:
-            for _ in self:  # The parts give the error with its true row number.
+            # The parts give the error with its true row number.
+            for _ in self.parts(needs_all_genes=True):
                 pass
             raise
+        if data.scale == "counts":  # Only all genes show whether a sample has no reads.
+            self.needed = None
         return replace(data, decisions=())
 
-    def __iter__(self) -> Iterator[Measurements]:
+    def parts(self, needs_all_genes: bool) -> Iterator[Measurements]:
         self._decisions.clear()
-        size = max(int(PART_BYTES / self.row_bytes), _FEWEST_ROWS)
+        self._seen.clear()
+        self._n_named = 0
+        needed, size = None if needs_all_genes else self.needed, PART_BYTES / self.row_bytes
+        if needed:
+            size *= min(len(needed.first.names) / len(needed.columns), _MOST_TIMES_LONGER)
+        size = max(int(size), _FEWEST_ROWS)
         body, n_parts = self._body(), max(self.n_rows // size, 1)
-        seen: Counter[str] = Counter()
         for part in range(n_parts):
             lines = list(islice(body, size if part < n_parts - 1 else None))
             if not any(map(str.strip, lines)):
                 continue
-            table = self._part(lines, part * size)
-            table = replace(table, row_names=self._names(table, seen))
-            data = measurements_of(table, self.keys, self.model)
+            data = self._measured(lines, part * size, needed)
             for decision in data.decisions:
                 self._decisions.setdefault(decision.code, []).append(decision)
             yield data
@@ -112,6 +169,19 @@ class LongFile:
     def _body(self) -> Iterator[str]:
         return islice(_lines(Path(str(self.keys.path))), len(self.head), None)
 
+    def _measured(self, lines: list[str], skipped: int, needed: _Needed | None) -> Measurements:
+        """Any error, empty sample or code for a missing value is judged on all the columns."""
+        names = None
+        with suppress(InputError):
+            if needed and (table := needed.read(lines, len(self.head) + skipped)):
+                names = self._names(table, needed.columns.tolist())
+                data = measurements_of(replace(table, row_names=names), self.keys, self.model)
+                if not any(decision.code in _ABOUT_VALUES for decision in data.decisions):
+                    return data
+        table = self._part(lines, skipped)
+        names = names or self._names(table, range(len(table.names)))
+        return measurements_of(replace(table, row_names=names), self.keys, self.model)
+
     def _part(self, lines: list[str], skipped: int) -> Table:
         try:
             table = _table(self.keys, self.head + lines)
@@ -121,14 +191,16 @@ class LongFile:
             raise
         return replace(table, positions=table.positions + skipped)
 
-    def _names(self, table: Table, seen: Counter[str]) -> list[str]:
+    def _names(self, table: Table, columns: Sequence[int]) -> list[str]:
         """Number and suffix the samples as a file that is read at once would have them."""
-        cells = [""] * len(table) if self.name_column is None else table.cells(self.name_column)
-        names = []
-        for number, cell in enumerate(cells, seen.total() + 1):
+        cells, names, seen = [""] * len(table), [], self._seen
+        if self.name_column is not None:
+            cells = table.cells(columns.index(self.name_column))
+        for cell in cells:
+            self._n_named += 1
             seen[cell] += 1
             names.append(
-                f"{cell}__{seen[cell]}" if cell and seen[cell] > 1 else cell or str(number)
+                f"{cell}__{seen[cell]}" if cell and seen[cell] > 1 else cell or str(self._n_named)
             )
         return names
 
@@ -166,7 +238,7 @@ def _table(keys: FileKeys, lines: Iterable[str]) -> Table:
 def _merged(same: list[Decision]) -> Decision:
     """A decision about columns is alike in every part. One about samples or values adds up."""
     first, total = same[0], sum(decision.count or 0 for decision in same)
-    if len(same) == 1 or first.code not in (Code.SAMPLES_WITHOUT_VALUES, Code.MISSING_CODE):
+    if len(same) == 1 or first.code not in _ABOUT_VALUES:
         return first
     text = f"{first.text} With the later rows of the file, there are {total:,}."
     return Decision(first.code, text, first.key, total)

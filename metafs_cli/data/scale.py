@@ -26,10 +26,10 @@ def some_genes(values: Floats, most: int) -> Floats:
 def scale_of(values: Floats) -> Scale:
     """Return the kind of these values, which have genes in rows."""
     some = some_genes(values, max(_CELLS // values.shape[1], 200))
+    if len(values) < FEWEST_GENES or not (some >= LARGEST_LOG).any():
+        return "other"
     cells = some[~np.isnan(some)]
     positive = cells[cells > 0]
-    if len(values) < FEWEST_GENES or not len(positive) or positive.max() < LARGEST_LOG:
-        return "other"
     low, middle, high = np.quantile(positive, [0.1, 0.5, 0.99])
     is_skewed = high > 6 * middle
     lowest = cells.min()

@@ -1,7 +1,8 @@
 """Checking a new file against a signature's training data, and adapting the signature to it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from metafs_cli.core.errors import InputError, keys_are_options, spell
 from metafs_cli.core.text import count
 from metafs_cli.data.measurements import Measurements
 from metafs_cli.data.preparing.align import ALIGNED, SMALLEST_COHORT, Align, moments
+from metafs_cli.data.tables.limits import MAX_SAMPLES, some_rows
 from metafs_cli.signature.cohort_scales import for_new_cohort, on_scale_of
 from metafs_cli.signature.damage import FailureRule, check_covariates, check_genes, unusable_genes
 from metafs_cli.signature.missing_genes import without_genes
@@ -21,6 +23,10 @@ from metafs_cli.signature.sample_warnings import SampleWarnings
 _FEWEST_FOR_DEVIATION = 3
 _UNDETECTED = 3.0  # Standard deviations below the mean.
 _UNEVEN_UNITS = 0.25  # The median deviation of the genes' log units from their common one.
+_PART = 500  # The checks of so many samples fit in the processor's cache.
+
+InParts = Callable[[bool], Iterable[Measurements]]
+"""It yields a file in parts. Its argument says whether they need all of the file's genes."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ def adapt(
     like: str | None = None,
     has_outcomes: bool = False,
     may_hold_genes: bool = False,
-    parts: Iterable[Measurements] | None = None,
+    parts: InParts | None = None,
 ) -> Adapted:
     """Adapt the signature to `data`, which has exactly the wanted genes and the optional ones.
 
@@ -75,8 +81,11 @@ def adapt(
     value on purpose.
 
     A long file comes in `parts`, and `data` is then a random sample of it. The caller adds each
-    part to the result's `sample_warnings`.
+    part to the result's `sample_warnings`. Very many samples in memory are judged in the same way.
     """
+    in_memory = None if parts else data
+    if not parts and data.n_samples > MAX_SAMPLES:
+        parts, data = partial(_in_parts, data), data.take_samples(some_rows(data.n_samples))
     if like is None:
         signature, align = for_new_cohort(signature, data, align)
     else:
@@ -115,8 +124,9 @@ def adapt(
     sample_warnings = SampleWarnings(
         signature, readings, rule, is_on_scale and not is_aligned, are_gaps_low
     )
-    if parts is None:
-        sample_warnings.add(data)
+    if in_memory is not None:
+        for part in _in_parts(in_memory, readings.normalization.needs_all_genes):
+            sample_warnings.add(part)
     return Adapted(
         replace(adapted, preprocessing=preprocessing),
         data.name,
@@ -131,6 +141,15 @@ def adapt(
         unaligned=signature,
         readings=readings,
     )
+
+
+def _in_parts(data: Measurements, needs_all_genes: bool) -> Iterator[Measurements]:
+    if needs_all_genes or data.n_samples <= _PART:
+        yield data  # It keeps its library sizes or ranks, which the scores need again.
+        return
+    own = replace(data, file_values=None)
+    for rows in np.array_split(np.arange(data.n_samples), data.n_samples // _PART):
+        yield own.take_samples(rows)
 
 
 def _without_unusable_genes(
@@ -159,8 +178,9 @@ def _without_failed_samples(
 
 
 def _sound_genes(
-    signature: Signature, parts: Iterable[Measurements], sample: Readings, rule: FailureRule
+    signature: Signature, in_parts: InParts, sample: Readings, rule: FailureRule
 ) -> Floats:
+    parts = in_parts(sample.normalization.needs_all_genes)
     each = (Readings.of(signature, part, sample.normalization, sample.is_panel) for part in parts)
     return np.hstack([own.genes.compress(~rule.failed(own), axis=1) for own in each])
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from metafs_cli.data.readers.text import split_records
 from tests.data.cohort import (
     GENES,
     LABELS,
@@ -127,6 +128,14 @@ def test_names_that_look_like_numbers_keep_their_spelling(tmp_path):
     table = TABLE.set_axis([*names, "class"], axis=1)
     for content in (table, table.T):
         assert read(saved(tmp_path, content)).genes == names
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_quotes_are_read_as_the_csv_module_reads_them(separator):
+    rows = ['"a"|1|2', '"a"|"b"|"3"', '1|""|2', '"a|b"|1', '"a""b"|1', 'a"b"|1', '1|2|"x y"']
+    for line in (row.replace("|", separator) for row in rows):
+        (record,) = split_records("file", [line], separator)
+        assert record.cells() == next(csv.reader([line], delimiter=separator))
 
 
 def test_repeated_gene_names_stay_distinct(tmp_path):

@@ -203,6 +203,46 @@ def test_a_file_in_parts_gives_what_it_gives_at_once(capsys, fitted, short_parts
     assert whole.status == 0 and (parted.out, parted.err) == (whole.out, whole.err)
 
 
+@pytest.mark.parametrize(
+    "case",
+    ["plain", "R", "semicolons", "comma in a name", "gaps", "code", "total", "ragged", "word"],
+)
+def test_the_needed_columns_give_what_all_give(capsys, monkeypatch, fitted, short_parts, case):
+    fitted()
+    new = on_another_platform(cohort(samples=437, seed=1)).round(3)
+    genes = genes_of(new).columns
+    new = new.join(pd.DataFrame(np.arange(437 * 90).reshape(437, -1) / 8).add_prefix("other"))
+    new = new.astype({"g1": object})
+    if case == "gaps":
+        new.loc[250, genes], new.loc[380, new.columns.drop("id")] = np.nan, np.nan
+    changes = {"comma in a name": ("id", "a, b"), "code": ("g1", -999), "word": ("g1", "oops")}
+    if change := (changes | {"total": ("id", "Total")}).get(case):
+        new.loc[436, change[0]] = change[1]
+    options = {"R": {"quoting": 2, "index": True, "index_label": False}}
+    options["semicolons"] = {"sep": ";", "decimal": ","}
+    text = new.infer_objects().to_csv(**{"index": False} | options.get(case, {})).rstrip()
+    Path("new.csv").write_text(text + ",1" * (case == "ragged"))
+    whole = metafs(capsys, "predict", ".", "new.csv")
+    short_parts()
+    widths, measure = [], long_files.measurements_of
+    monkeypatch.setattr(
+        long_files, "measurements_of", lambda t, *a: widths.append(len(t.names)) or measure(t, *a)
+    )
+    parted = metafs(capsys, "predict", ".", "new.csv")
+    assert whole.status == 2 * (case in ("ragged", "word"))
+    assert (parted.status, parted.out, parted.err) == (whole.status, whole.out, whole.err)
+    assert whole.status or min(widths) < 70
+
+
+def test_very_many_samples_in_python_are_each_checked(fitted):
+    model = fitted()
+    new = genes_of(cohort(samples=20_300, seed=1))
+    expected = model.predict_proba(new[:20_000])
+    new.iloc[20_200] = -20.0
+    with pytest.warns(UserWarning, match=r"1 sample \('20201'\), whose measurement"):
+        np.testing.assert_array_equal(model.predict_proba(new)[:20_000], expected)
+
+
 def test_a_late_error_leaves_no_output(capsys, fitted, short_parts):
     fitted()
     short_parts()

@@ -65,11 +65,13 @@ def _dominant(values: Floats) -> dict[int, float]:
     """Return the few rows that each exceed the sum of the other counts, with the median ratio."""
     if len(values) < _MOST_TOTALS + _FEWEST_OTHERS or values.shape[1] < 5:
         return {}
-    some = np.nan_to_num(some_genes(values.T, _SAMPLES).T)
+    some = some_genes(values.T, _SAMPLES).T
+    some = np.where(np.isnan(some), 0, some) if np.isnan(some).any() else some
     largest = np.argsort(-some.sum(axis=1))[:_MOST_TOTALS]
+    totals = some.sum(axis=0)
     for size in range(_MOST_TOTALS, 0, -1):
         top = some[largest[:size]]
-        ratios = top / np.maximum(some.sum(axis=0) - top.sum(axis=0), 1)
+        ratios = top / np.maximum(totals - top.sum(axis=0), 1)
         if (np.quantile(ratios, 0.05, axis=1) > 0.98).all():
             rest = np.delete(some, largest[:size], axis=0)
             if rest.min() >= 0 and (not (rest % 1).any() or scale_of(rest) == "counts"):

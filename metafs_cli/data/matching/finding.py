@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -21,7 +20,7 @@ from metafs_cli.data.gene_names.identify import (
     identify,
 )
 from metafs_cli.data.gene_names.numbers import coincide, is_numbering, numbers_among
-from metafs_cli.data.gene_names.spelling import gene_key, without_probe_suffix
+from metafs_cli.data.gene_names.spelling import gene_keys, without_probe_suffix
 from metafs_cli.data.matching.merging import Data, merged, rows_of_names
 from metafs_cli.data.matching.wanted import (
     AS_WRITTEN,
@@ -126,18 +125,13 @@ def rows_by_name(names: list[str], present: list[str]) -> list[list[int]]:
     exact = rows_of_names([name if name in taken else "" for name in present])
     if len(exact) == len(taken):
         return [exact[name] for name in names]
-    keys = _keys(tuple(names))
+    keys = gene_keys(tuple(names))
     shared = set(keys)
-    pairs = zip(present, _keys(tuple(present)), strict=True)
+    pairs = zip(present, gene_keys(tuple(present)), strict=True)
     loose = rows_of_names(
         [key if key in shared and name not in taken else "" for name, key in pairs]
     )
     return [exact.get(name) or loose.get(key, []) for name, key in zip(names, keys, strict=True)]
-
-
-@lru_cache(maxsize=8)  # Each kind of name is compared with several others.
-def _keys(names: tuple[str, ...]) -> list[str]:
-    return [gene_key(name) for name in names]
 
 
 def _by_given_names(wanted: Wanted, data: Measurements) -> Matches:

@@ -43,11 +43,7 @@ def with_platform(data: Data, path: str | None, model: Wanted | None = None) -> 
     names = written_names(data.genes, data.aliases)
     platform = read_platform(Path(path), [*names, *(model.names if model else ())])
     probes = list(platform)
-    probe_of = {
-        row: probe
-        for probe, rows in zip(probes, rows_by_name(probes, names), strict=True)
-        for row in rows
-    }
+    probe_of = _probes_of_rows(probes, names)
     is_described = 2 * len(probe_of) >= min(len(names), len(probes))
     if model and _has_probes(model, probes):
         return data if is_described else _as_probes_of(model, data, platform)
@@ -95,6 +91,13 @@ def with_platform(data: Data, path: str | None, model: Wanted | None = None) -> 
         file_values=data.all_values(),
         has_genes=True,
     ).recording(Decision(Code.PROBES_AVERAGED, text, "platform", used))
+
+
+def _probes_of_rows(probes: list[str], names: list[str]) -> dict[int, str]:
+    if set(names) <= set(probes):
+        return dict(enumerate(names))
+    pairs = zip(probes, rows_by_name(probes, names), strict=True)
+    return {row: probe for probe, rows in pairs for row in rows}
 
 
 def _has_probes(model: Wanted, probes: list[str]) -> bool:

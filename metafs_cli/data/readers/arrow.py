@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from metafs_cli.core.arrays import Floats, Mask
+from metafs_cli.core.arrays import Floats, Ints, Mask
 from metafs_cli.data.tables.cells import number_pattern
 
 
@@ -40,6 +40,26 @@ def parse_numbers(cells: Any, mark: str) -> tuple[Mask, Floats]:
         return parsed(likely)
     except pa.ArrowInvalid:  # such as the probe 1007_s_1, or a date
         return parsed(matching(cells))
+
+
+def some_columns(text: bytes, separator: str, width: int, columns: Ints) -> bytes | None:
+    """Cut these columns out of whole lines without parsing any. The last must be among them.
+
+    The result is None unless every line has exactly `width` cells.
+    """
+    import pyarrow as pa
+
+    codes = np.frombuffer(text, np.uint8)
+    is_line_end = codes == ord("\n")
+    ends = np.flatnonzero(is_line_end | (codes == ord(separator)))
+    n_lines = np.count_nonzero(is_line_end)
+    if len(ends) != n_lines * width or not is_line_end[ends[width - 1 :: width]].all():
+        return None
+    # Each cell keeps the mark that ends it, so the chosen cells in a row are lines again.
+    buffers = [None, pa.py_buffer(np.append(0, ends + 1)), pa.py_buffer(text)]
+    cells = pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)
+    chosen = cells.take(arrow_numbers((np.arange(0, len(ends), width)[:, None] + columns).ravel()))
+    return bytes(chosen.buffers()[2])
 
 
 def arrow_numbers(numbers: Any) -> Any:

@@ -12,12 +12,12 @@ _QUOTED_WORDS = re.compile(r'"[^"]*"')
 
 
 def read_delimited(origin: str, lines: list[str], keys: FileKeys) -> Table:
-    separator = _separator(lines)
+    separator = separator_of(lines)
     records = split_records(origin, lines, separator)
     return find_table(origin, records, keys, semicolons=separator == ";")
 
 
-def _separator(lines: list[str]) -> str:
+def separator_of(lines: list[str]) -> str:
     """Return the separator that occurs in most lines and yields the most numbers.
 
     `csv.Sniffer` is misled by decimal commas and by titles.

@@ -21,8 +21,8 @@ def read_gct(path: Path, keys: FileKeys) -> Table:
             "genes and samples. Name it .tsv if it is a plain table."
         )
     n_genes, n_samples, n_gene_fields, n_sample_fields = [*map(int, sizes), 1, 0][:4]
-    described = [record.cells(n_gene_fields + 1)[1:] for record in records[2:]]
-    records = [_without_gene_fields(record, n_gene_fields) for record in records[2:]]
+    del records[:2]
+    described = [_take_gene_fields(record, n_gene_fields) for record in records]
     samples = Record(0, records[0].text.rstrip()).cells()[1:]
     fields = {cells[0]: cells[1:] for cells in map(Record.cells, records[1 : 1 + n_sample_fields])}
     del records[: 1 + n_sample_fields]
@@ -51,9 +51,13 @@ def classes_beside(path: Path, keys: FileKeys) -> Table:
     )
 
 
-def _without_gene_fields(record: Record, n_fields: int) -> Record:
+def _take_gene_fields(record: Record, n_fields: int) -> list[str]:
+    """Remove the cells that follow the gene's name from the record, and return them."""
     cells = record.text.split(CELL_BREAK, n_fields + 1)
-    return Record(record.line, CELL_BREAK.join(cells[:1] + cells[n_fields + 1 :]))
+    fields = cells[1 : n_fields + 1]
+    del cells[1 : n_fields + 1]
+    record.text, record.width = CELL_BREAK.join(cells), record.width - len(fields)
+    return [cell.strip() for cell in fields]
 
 
 def read_cls(path: Path, keys: FileKeys) -> Table:

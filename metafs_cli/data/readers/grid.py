@@ -50,7 +50,7 @@ def parse_records(
 def wrong_width(origin: str, record: Record, width: int) -> InputError:
     return InputError(
         f"{origin}: row {record.line} has {count(record.width, 'cell')} instead of {width:,}; it "
-        f"starts with {quoted(record.cells(1)[0])}. Look for a missing or extra separator, or "
+        f"starts with {quoted(record.cell(0))}. Look for a missing or extra separator, or "
         "remove the row if it is not data."
     )
 
@@ -81,6 +81,8 @@ def decimal_mark(origin: str, sample: list[tuple[int, int, str]], points_may_gro
 
     Numbers with the other mark are later reported as text.
     """
+    if not (points_may_group or any("," in cell for _, _, cell in sample)):
+        return "."
     sample = [entry for entry in sample if is_number(entry[2])]
     uses = Counter(mark for _, _, cell in sample for mark in ".," if mark in cell)
     mark = "," if uses[","] > uses["."] else "."

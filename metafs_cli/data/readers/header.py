@@ -47,7 +47,7 @@ def find_table(
     )
     del records[: start + has_header]
     named = max((column + 1 for column, name in enumerate(names) if name), default=0)
-    records[:] = [_fitted(record, named, len(names)) for record in records]
+    records[:] = [r if r.width == len(names) else _fitted(r, named, len(names)) for r in records]
     table = parse_records(origin, names, records, semicolons=semicolons)
     return replace(table, has_header=has_header, decisions=(title,) * has_title)
 
@@ -73,7 +73,7 @@ def _after_title(records: list[Record], width: int) -> int:
     for index, record in enumerate(records[: min(len(records) - 1, 1000)]):
         is_comment = record.text.startswith("#") and record.width != width
         is_phrase = record.width < min(width, usual) - 1 and not any(map(is_number, _edges(record)))
-        is_pair = _filled(record) == 2 and usual == 3 and record.cells(1)[0].endswith(":")
+        is_pair = _filled(record) == 2 and usual == 3 and record.cell(0).endswith(":")
         if not (is_comment or is_phrase or is_pair or 2 * _filled(record) <= usual):
             return index
     return 0
@@ -147,7 +147,7 @@ def _header_names(origin: str, header: Record, body: list[Record], width: int) -
     if len(names) != width - 1 or (names[-1] and _ends_empty(body)):
         return names
     # R writes no name above its row names.
-    row_names = [record.cells(1)[0] for record in body]
+    row_names = [record.cell(0) for record in body]
     if len(set(row_names)) < len(body) or any(
         is_number(name) and not _WHOLE.fullmatch(name) for name in row_names[:1]
     ):

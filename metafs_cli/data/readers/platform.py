@@ -1,13 +1,14 @@
 """Read a platform's table, which says what gene each probe measures."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import compress
 from pathlib import Path
 
 from metafs_cli.core.errors import InputError, UnavailableError, spell
-from metafs_cli.data.gene_names.spelling import gene_key
-from metafs_cli.data.readers.text import read_lines, split_records
+from metafs_cli.data.gene_names.spelling import gene_key, gene_keys
+from metafs_cli.data.readers.text import CELL_BREAK, Record, read_lines, split_records
 from metafs_cli.data.tables.annotation import is_like_date, kind_of_name, words_of
 from metafs_cli.data.tables.table import listed, spread
 
@@ -43,55 +44,76 @@ def read_platform(path: Path, features: Collection[str]) -> Platform:
     ]
     others = [column for column in range(len(header)) if column not in of_genes]
     if len(header) == 2 and len(of_genes) != 1:
-        of_genes, others, rows = [1], [0], [header, *rows]
+        of_genes, others, rows = [1], [0], [Record(0, CELL_BREAK.join(header)), *rows]
     if not of_genes or not others or not rows:
         raise InputError(
             f"{path} is not a table from probes to genes. Its columns are {listed(header)}. "
             f"{spell('platform')} takes GEO's platform table with a column such as 'Gene Symbol', "
             "a GSEA chip file, or two columns: the probe and its gene."
         )
-    some, keys = spread(rows, 500), set(map(gene_key, features))
-    probes = max(
-        others,
-        key=lambda column: (
-            len(keys.intersection(gene_key(row[column]) for row in some)),
-            bool(_PROBE_COLUMN.fullmatch(words[column])),
-        ),
-    )
-    platform: Platform = {row[probes]: {} for row in rows if row[probes]}
+    probes = _probe_column(others, words, spread(rows, 500), features)
+    names = [row.cell(probes) for row in rows]
+    rows, names = list(compress(rows, names)), list(filter(None, names))
+    platform: Platform = {probe: {} for probe in names}
     kinds: set[str] = set()
     for column in of_genes:
-        found = defaultdict(list)
-        for row in (row for row in rows if row[probes] and row[column]):
-            for name in _names_in(row[column]):
-                if kind := kind_of_name(name):
-                    found[kind].append((row[probes], name))
-        # Only a column's usual kind counts: a number among symbols is a spreadsheet's date.
-        usual = max(found, key=lambda kind: len(found[kind]), default=None)
+        cells = [row.cell(column) for row in rows]
+        usual, genes = _usual_names(cells)
         if usual and usual not in kinds:
             kinds.add(usual)
-            for probe, name in found[usual]:
-                platform[probe].setdefault(usual, set()).add(name)
+            for probe, cell in zip(names, cells, strict=True):
+                if own := genes[cell]:
+                    earlier = platform[probe].get(usual)
+                    platform[probe][usual] = earlier | own if earlier else own
     return platform
 
 
-def _header_and_rows(path: Path) -> tuple[list[str], list[list[str]]]:
+def _probe_column(
+    columns: list[int], words: list[str], some: Sequence[Record], features: Collection[str]
+) -> int:
+    keys = set(gene_keys(tuple(features))) if len(columns) > 1 else set()
+    return max(
+        columns,
+        key=lambda column: (
+            len(keys.intersection(gene_key(row.cell(column)) for row in some)),
+            bool(_PROBE_COLUMN.fullmatch(words[column])),
+        ),
+    )
+
+
+def _usual_names(cells: list[str]) -> tuple[str | None, dict[str, set[str]]]:
+    """Return a column's usual kind of name, and the names of that kind in each distinct cell.
+
+    Only the usual kind counts, because a number among symbols is a spreadsheet's date.
+    """
+    kinds: Counter[str] = Counter()
+    found = {}
+    for cell, size in Counter(cells).items():
+        found[cell] = [(kind, name) for name in _names_in(cell) if (kind := kind_of_name(name))]
+        for kind, _ in found[cell]:
+            kinds[kind] += size
+    usual = max(kinds, key=kinds.__getitem__, default=None)
+    return usual, {cell: {n for kind, n in own if kind == usual} for cell, own in found.items()}
+
+
+def _header_and_rows(path: Path) -> tuple[list[str], list[Record]]:
+    """The rows stay whole, because most of a platform's long cells are never needed."""
     lines = _table_lines(path)
-    rows = [record.cells() for record in split_records(str(path), lines, _separator(lines))]
+    rows = split_records(str(path), lines, _separator(lines))
     # A title above the table has one cell, or comes before a header that names the genes.
     starts = [
         start
         for is_header in (_names_genes, lambda row: sum(map(bool, row)) > 1)
         for start, row in enumerate(rows[:_MOST_TITLE_ROWS])
-        if is_header(row)
+        if is_header(row.cells())
     ]
-    header, *rows = rows[starts[0] if starts else 0 :] or [[]]
-    if rows and all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows):
+    first, *rows = rows[starts[0] if starts else 0 :] or [Record(0, "")]
+    header, extra = first.cells(), first.width
+    if all(row.width == extra + 1 for row in rows) and any(row.cell(extra) for row in rows):
         header = ["", *header]  # R writes no name above its row names.
-    rows = [row + [""] * (len(header) - len(row)) for row in [header, *rows]]
-    while rows[0] and not any(row[len(rows[0]) - 1] for row in rows):
-        rows[0].pop()
-    return rows[0], rows[1:]
+    while header and not (header[-1] or any(row.cell(len(header) - 1) for row in rows)):
+        header.pop()
+    return header, rows
 
 
 def _separator(lines: list[str]) -> str:

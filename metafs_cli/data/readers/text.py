@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from metafs_cli.core.errors import InputError
 from metafs_cli.core.text import decode
 from metafs_cli.data.tables.limits import check_content, has_too_many_lines
@@ -29,11 +31,17 @@ class Record:
 
     @property
     def is_blank(self) -> bool:
-        return not self.text.lstrip()  # the cell break counts as white space
+        return not self.text or self.text.isspace()  # the cell break counts as white space
 
     def cells(self, most: int | None = None) -> list[str]:
         cells = self.text.split(CELL_BREAK, -1 if most is None else most)[:most]
         return [cell.strip() for cell in cells]
+
+    def cell(self, column: int) -> str:
+        """Return one cell, or '' if the row ends before it."""
+        if column >= self.width:
+            return ""
+        return self.text.split(CELL_BREAK, column + 1)[column].strip()
 
 
 def read_bytes(
@@ -51,7 +59,7 @@ def read_bytes(
             while block := source.read(_BLOCK_BYTES):
                 content.write(block)
                 if is_long:
-                    n_lines += block.count(b"\n") or block.count(b"\r")
+                    n_lines += _count(block, "\n") or _count(block, "\r")
                     if has_too_many_lines(n_lines) and is_long(_start_of(content, path)):
                         is_long, n_lines = None, 0
                 check_content(str(path), content.tell(), n_lines)
@@ -61,6 +69,11 @@ def read_bytes(
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{path} is damaged ({error}). Copy or download it again.") from None
     return content.getvalue()
+
+
+def _count(content: bytes, character: str) -> int:
+    """`bytes.count` takes several times as long."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
 
 
 def _start_of(content: io.BytesIO, path: Path) -> str:
@@ -96,6 +109,8 @@ def split_records(origin: str, lines: list[str], separator: str) -> list[Record]
             line = " ".join(line.split())
         if '"' not in line:
             text = line.replace(separator, CELL_BREAK)
+        elif _has_plain_quotes(line, separator):
+            text = line.replace('"', "").replace(separator, CELL_BREAK)
         elif cells := _quoted_cells(
             padding.sub("", line) if '" ' in line else line, lines, separator
         ):
@@ -109,6 +124,16 @@ def split_records(origin: str, lines: list[str], separator: str) -> list[Record]
         if not record.is_blank:
             records.append(record)
     return records
+
+
+def _has_plain_quotes(line: str, separator: str) -> bool:
+    """Tell whether all quotes enclose whole cells without a separator, as R and GEO write them."""
+    pieces = f"{separator}{line}{separator}".split('"')
+    for place in range(1, len(pieces) - 1, 2):
+        before, cell, after = pieces[place - 1 : place + 2]
+        if before[-1:] != separator or after[:1] != separator or separator in cell:
+            return False
+    return len(pieces) % 2 == 1
 
 
 def _quoted_cells(line: str, later: list[str], separator: str) -> list[str] | None:

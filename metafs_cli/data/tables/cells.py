@@ -70,7 +70,7 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """Return a key that is equal for names that differ only in case and spaces."""
-    return tidy(text).casefold()
+    return text.lower() if text.isalnum() and text.isascii() else tidy(text).casefold()
 
 
 def tidy_label(cell: str) -> str:

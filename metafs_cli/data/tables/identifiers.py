@@ -118,6 +118,8 @@ def _is_index(table: Table, column: int) -> bool:
 def _whole_number_columns(numbers: Floats) -> Ints:
     columns = np.arange(numbers.shape[1])
     for row in numbers:
+        if not len(columns):
+            break
         values = row[columns]
         columns = columns[np.isfinite(values) & (values == np.floor(values))]
     return columns

@@ -1,7 +1,9 @@
 """The limits on the size of a dataset."""
 
+import numpy as np
 import psutil
 
+from metafs_cli.core.arrays import Ints
 from metafs_cli.core.errors import InputError, spell
 
 MAX_SAMPLES = 20_000
@@ -22,6 +24,11 @@ def check_size(where: str, n_samples: int, n_features: int, *, may_turn: bool = 
             f"{where}: {n_features:,} features are more than the limit of {MAX_FEATURES:,}. "
             "Filter them first."
         )
+
+
+def some_rows(n_rows: int, most: int = 5000) -> Ints:
+    """Return a random sample of very many rows, in order. It is the same one every time."""
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(most, n_rows), replace=False))
 
 
 def has_too_many_lines(n_lines: int) -> bool:
