@@ -33,6 +33,11 @@ class Calibrated(Model):
         return fit_ridge(Training.of(problem), genes)
 
 
+def scored_fit(scorer: Scorer, subset: Subset) -> LinearFit | None:
+    """Return what `Calibrated.fit` would, if the scorer has fitted it to score this subset."""
+    return scorer.fit(subset) if isinstance(scorer, _OwnScorer) else None
+
+
 class _OwnScorer(Scorer):
     """Scores a subset by the calibrated model's own out-of-fold predictions.
 
@@ -41,17 +46,20 @@ class _OwnScorer(Scorer):
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._last: tuple[Subset, Predictions] | None = None
+        self._last: tuple[Subset, LinearFit, Predictions] | None = None
 
-    def _predictions(self, subset: Subset) -> Predictions:
+    def fit(self, subset: Subset) -> LinearFit:
+        return self._fitted(subset)[0]
+
+    def _fitted(self, subset: Subset) -> tuple[LinearFit, Predictions]:
         if self._last is None or self._last[0].key != subset.key:
             own = self._problem.replace(values=rows_of(self._problem.values, subset.genes))
             fit = fit_ridge(Training.of(own), np.arange(subset.size))
-            self._last = subset, fit.out_of_fold()
-        return self._last[1]
+            self._last = subset, replace(fit, genes=subset.genes), fit.out_of_fold()
+        return self._last[1:]
 
     def _folds(self, subset: Subset) -> list[Tested]:
-        problem, predictions, folds = self._problem, self._predictions(subset), []
+        problem, predictions, folds = self._problem, self._fitted(subset)[1], []
         for fold in range(problem.n_folds):
             rows, others = (
                 np.flatnonzero(problem.folds == fold),
@@ -68,7 +76,7 @@ class _OwnScorer(Scorer):
         return metric.chance(outcome) if score is None else score
 
     def detail(self, subset: Subset) -> Floats:
-        found = self._predictions(subset)
+        found = self._fitted(subset)[1]
         return found.values if found.probabilities is None else found.probabilities
 
     def all_scores(self, subset: Subset) -> dict[str, float | None]:

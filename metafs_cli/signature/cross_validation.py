@@ -19,6 +19,7 @@ from metafs_cli.objectives.final_model import FinalModel
 from metafs_cli.runner.front_record import add_front
 from metafs_cli.runner.run import RunCache
 from metafs_cli.runner.trial import add_final_model, search_record
+from metafs_cli.signature.calibrated import scored_fit
 from metafs_cli.signature.evaluation import AnyLink, Predicted
 from metafs_cli.signature.file import signature_keys
 from metafs_cli.signature.fitting import Fit, choose_genes
@@ -60,8 +61,9 @@ class FoldRunner:
         result, scorer = choose_genes(run, recipe)
         seconds = clock.now() - started
         trial = search_record(job.entry, run, result, scorer, seconds)
+        scored = scored_fit(scorer, result.subset)
         del scorer  # On large data, the final model needs the memory.
-        fit = Fit.of(run, recipe, result)
+        fit = Fit.of(run, recipe, result, scored)
         is_final = not len(run.heldout_rows)
         final = FinalModel(run.problem, fit.genes, fit.model)
         add_final_model(trial, run, final, None if is_final else _predict_heldout(fit))

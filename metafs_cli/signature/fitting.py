@@ -17,6 +17,7 @@ from metafs_cli.linear.ridge import fit_ridge
 from metafs_cli.objectives.base import Predictor, Scorer
 from metafs_cli.runner.run import Run
 from metafs_cli.runner.search import SearchResult
+from metafs_cli.signature.calibrated import scored_fit
 from metafs_cli.signature.cohort_scales import with_cohort_scales
 from metafs_cli.signature.model import GeneModel, Signature
 from metafs_cli.signature.recipe import Recipe
@@ -28,7 +29,10 @@ _PANEL_SIZES = (1, 2, 3, 5, 10, 20, 50)
 def fit_signature(dataset: Dataset, recipe: Recipe) -> Signature:
     """Follow the recipe on all samples of the dataset."""
     run = final_run(dataset, recipe)
-    return Fit.of(run, recipe, choose_genes(run, recipe)[0]).signature()
+    result, scorer = choose_genes(run, recipe)
+    scored = scored_fit(scorer, result.subset)
+    del scorer  # On large data, the final model needs the memory.
+    return Fit.of(run, recipe, result, scored).signature()
 
 
 def final_run(dataset: Dataset, recipe: Recipe) -> Run:
@@ -51,11 +55,18 @@ class Fit:
     is_optimizers_own: bool = False
 
     @classmethod
-    def of(cls, run: Run, recipe: Recipe, result: SearchResult) -> Self:
-        """Sieve and LASSO bring their own linear model. Other optimizers only choose the genes."""
+    def of(
+        cls, run: Run, recipe: Recipe, result: SearchResult, scored: LinearFit | None = None
+    ) -> Self:
+        """Sieve and LASSO bring their own linear model. Other optimizers only choose the genes.
+
+        `scored` is the recipe's model of these genes, if the search has already fitted it.
+        """
         own = result.answer.predictor if result.answer else None
         if recipe.is_linear and isinstance(own, LinearFit):
             return cls(run, result.subset.genes, own, is_optimizers_own=True)
+        if scored:
+            return cls(run, result.subset.genes, scored)
         return cls.of_genes(run, recipe, result.subset.genes)
 
     @classmethod
