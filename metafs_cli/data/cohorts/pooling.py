@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from metafs_cli.core.arrays import Floats
+from metafs_cli.core.arrays import Floats, row_blocks
 from metafs_cli.core.decisions import Code, Decision
 from metafs_cli.core.errors import InputError, spell
 from metafs_cli.core.records import CohortRecord
@@ -61,7 +61,7 @@ def pool_cohorts(
     for cohort, size, cost in zip(cohorts, sizes, costs, strict=False):
         start = members[-1].rows.stop if members else 0
         rows = slice(start, start + cohort.n_samples)
-        values[:, rows], member = _standardised(cohort, preprocess, rows, size, cost)
+        member = _standardise(cohort, preprocess, values[:, rows], rows, size, cost)
         if cohort.is_ct and has_expression:
             values[:, rows], member = -values[:, rows], member.negated()
             text = "The signs of the Ct values are reversed, so that higher means more."
@@ -106,24 +106,32 @@ def _costs(cohorts: Sequence[Dataset], costs: Sequence[int]) -> list[Decision]:
     return [Decision(Code.SHARED_GENES_ONLY, text, "cohorts", named[0][0])]
 
 
-def _standardised(
-    cohort: Dataset, preprocess: Preprocess, rows: slice, n_features: int, cost: int
-) -> tuple[Floats, Member]:
-    """Return the values as `validate` would see them, which no outcome has touched."""
+def _standardise(
+    cohort: Dataset, preprocess: Preprocess, out: Floats, rows: slice, n_features: int, cost: int
+) -> Member:
+    """Write the values to `out` as `validate` would see them, which no outcome has touched."""
     everyone = np.arange(cohort.n_samples)
-    normalization = preprocess.normalization(cohort, everyone)
-    values = normalization.apply(cohort, slice(None), everyone)
-    mean, deviation = moments(values)
-    deviation[np.fmin.reduce(values, axis=1) == np.fmax.reduce(values, axis=1)] = 0
-    deviation[normalization.reference_rows(cohort)] = 0  # Reference genes are no candidates.
-    values -= mean[:, None]
-    values /= np.where(deviation > 0, deviation, np.inf)[:, None]
     fitted, training = preprocess.fit(cohort, everyone), None
+    (mean, deviation), left = np.empty((2, cohort.n_features)), np.arange(cohort.n_features)
+    if fitted.steps or cohort.outcome.batches is not None:
+        normalization = preprocess.normalization(cohort, everyone)
+    else:  # The fit has only standardised its genes, so they need no second pass.
+        steps, usable = fitted.preprocessing, fitted.columns
+        out[usable], mean[usable], deviation[usable] = fitted.values, steps.mean, steps.deviation
+        normalization, left = steps.normalization, np.delete(left, usable)
+    references = normalization.reference_rows(cohort)  # They are no candidates.
+    for genes in (left[block] for block in row_blocks(len(left), cohort.n_samples)):
+        values = normalization.apply(cohort, genes, everyone)
+        mean[genes], own = moments(values)
+        own[np.fmin.reduce(values, axis=1) == np.fmax.reduce(values, axis=1)] = 0
+        own[np.isin(genes, references)] = 0
+        out[genes] = (values - mean[genes, None]) / np.where(own > 0, own, np.inf)[:, None]
+        deviation[genes] = own
     if fitted.steps or len(fitted.columns) < np.count_nonzero(deviation):
-        training = np.zeros_like(values)
+        training = np.zeros(out.shape)
         training[fitted.columns] = fitted.values
     record = CohortRecord(cohort.name, cohort.n_samples, n_features, cost, normalization.method)
-    return values, Member(record, rows, normalization, mean, deviation, training, fitted.added)
+    return Member(record, rows, normalization, mean, deviation, training, fitted.added)
 
 
 def _with_shared_patients(pooled: PooledCohorts, cohorts: Sequence[Dataset]) -> PooledCohorts:
