@@ -5,9 +5,10 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from metafs_cli.core.records import Trial
 from metafs_cli.store.trial_files import encode_trial
@@ -70,18 +71,47 @@ def execute(jobs: Sequence[Job], workers: Workers) -> Iterator[tuple[Job, Report
     yield from _dispatch(crashed, workers, alone=True)
 
 
+class _Waiting(Generic[Job]):
+    """The jobs that have not started. Those of one run share their preprocessing in a worker."""
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self._runs = [deque(own) for _, own in groupby(jobs, _run_of)]
+        self._unclaimed = deque(self._runs)
+        self._lock = threading.Lock()
+
+    def __bool__(self) -> bool:
+        return any(self._runs)
+
+    def for_one_worker(self) -> Iterator[Job]:
+        """Yield whole runs while there are any, and then help with those of other workers."""
+        own: deque[Job] = deque()
+        while True:
+            with self._lock:
+                if not own:
+                    own = self._unclaimed.popleft() if self._unclaimed else max(self._runs, key=len)
+                if not own:
+                    return
+                job = own.popleft()
+            yield job
+
+    def clear(self) -> None:
+        with self._lock:
+            for own in self._runs:
+                own.clear()
+
+
+def _run_of(job: Any) -> object:
+    return job.entry.dataset, job.entry.run
+
+
 def _dispatch(
     jobs: Sequence[Job], workers: Workers, *, alone: bool
 ) -> Iterator[tuple[Job, Report]]:
-    waiting = deque(jobs)
+    waiting = _Waiting(jobs)
     reports: SimpleQueue[tuple[Job, Report] | Exception] = SimpleQueue()
 
     def work(slot: Slot) -> None:
-        while True:
-            try:
-                job = waiting.popleft()
-            except IndexError:
-                return
+        for job in waiting.for_one_worker():
             try:
                 report = slot(job)
             except Exception as error:

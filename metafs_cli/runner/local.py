@@ -5,19 +5,23 @@ that the coordinator has died. The workers share the datasets through one unname
 which is removed even if metafs is killed.
 """
 
+import ctypes
+import mmap
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, Self
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
+from metafs_cli.data.dataset import Dataset
 from metafs_cli.runner.executor import Execute, Failure, Report, Runner, Slot, attempt, execute
 
 ONE_THREAD = dict.fromkeys(
@@ -25,13 +29,18 @@ ONE_THREAD = dict.fromkeys(
 )
 _CAN_SHARE = os.name == "posix"  # On Windows a child inherits no file, so it gets a copy.
 _ALIGNMENT = 64
+_LARGE = 50e6  # Bytes.
 
 
 @contextmanager
-def local_workers(runner: Runner, count: int) -> Iterator[Execute]:
-    """Keep `count` workers open for any number of jobs. With one, jobs run in this process."""
+def local_workers(runner: Runner, count: int, datasets: Iterable[Dataset]) -> Iterator[Execute]:
+    """Keep `count` workers open for any number of jobs. With one, jobs run in this process.
+
+    `datasets` are those that the runner holds.
+    """
     if count > 1:
         with LocalWorkers(runner, count) as workers:
+            workers.use_shared_values(datasets)
             yield partial(execute, workers=workers)
     else:
         with threadpool_limits(1):
@@ -45,6 +54,8 @@ class LocalWorkers:
         self._idle: list[_Process] = []
         self._shared = tempfile.TemporaryFile()  # noqa: SIM115
         self._spans: list[tuple[int, int]] = []
+        self._starts: dict[int, int] = {}
+        """Where each array starts in the file, by its `id`."""
         sharing = self._share if _CAN_SHARE else None
         try:
             pickled = pickle.dumps(runner, protocol=5, buffer_callback=sharing)
@@ -72,10 +83,27 @@ class LocalWorkers:
     def release(self) -> None:
         self._idle = [process for process in self._processes if not process.crashed]
 
+    def use_shared_values(self, datasets: Iterable[Dataset]) -> None:
+        """Make this process read large datasets from the workers' file too, and free its copy."""
+        large = [
+            own for own in datasets if id(own.values) in self._starts and own.values.nbytes > _LARGE
+        ]
+        if not large:
+            return
+        file = mmap.mmap(self._shared.fileno(), 0, access=mmap.ACCESS_COPY)
+        for dataset in large:
+            shape, start = dataset.values.shape, self._starts[id(dataset.values)]
+            # The dataset is frozen, and stays the same, because the new array equals the old one.
+            vars(dataset)["values"] = np.ndarray(shape, np.float64, file, start)
+        # Unless it is told to, glibc does not return the memory that reading the data has freed.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
+
     def _share(self, buffer: pickle.PickleBuffer) -> None:
         self._shared.write(bytes(-self._shared.tell() % _ALIGNMENT))
         start = self._shared.tell()
         self._shared.write(buffer.raw())
+        self._starts[id(memoryview(buffer).obj)] = start
         self._spans.append((start, self._shared.tell()))
 
 

@@ -150,5 +150,7 @@ def _workers(
             yield partial(execute, workers=cluster)
     else:
         size = choose_workers(workers, needed.values(), largest_population(jobs)) if jobs else 1
-        with local_workers(ExperimentRunner(needed), min(size, len(jobs))) as local:
+        with local_workers(
+            ExperimentRunner(needed), min(size, len(jobs)), needed.values()
+        ) as local:
             yield local

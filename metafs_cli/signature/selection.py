@@ -70,7 +70,7 @@ def cross_validate(
     runs = len(record.cohorts) or recipe.protocol.heldout_folds * first_repeats(dataset.n_samples)
     planned = max(runs, folder.runs_with(plan(1).manifest.trials[0]))
     size = min(choose_workers(workers, [dataset], recipe.protocol.population), _MOST_WORKERS)
-    with local_workers(FoldRunner(dataset), size) as execute:
+    with local_workers(FoldRunner(dataset), size, [dataset]) as execute:
         fits = _complete(plan(planned), folder, execute, observer)
         while (needed := _runs_needed(record, recipe, fits.own[:runs])) > runs:
             if (runs := needed) > len(fits.own):

@@ -2,6 +2,8 @@
 
 import signal
 import subprocess
+import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -9,7 +11,10 @@ import pytest
 
 from metafs_cli.core.errors import InputError
 from metafs_cli.data.arrays import from_arrays
-from metafs_cli.runner import resources
+from metafs_cli.experiment.load import load_experiment
+from metafs_cli.runner import local, resources
+from metafs_cli.runner.executor import _Waiting
+from metafs_cli.runner.session import Observer, run_trials
 from tests.support import simulate
 from tests.workbench import METAFS, metafs, outputs_of, run, trials_in, wait_for, write_experiment
 
@@ -106,3 +111,26 @@ def test_a_containers_memory_limit_counts(tmp_path, monkeypatch, membership, fil
     monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
     monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
     assert resources.available_memory() < 1_000_000
+
+
+def test_the_coordinator_reads_large_values_from_the_workers_file(tmp_path, monkeypatch):
+    config = write_experiment(tmp_path, runs=3)
+    expected = outputs_of(run(config, out=tmp_path / "alone"))
+    monkeypatch.setattr(local, "_LARGE", 0)
+    experiment = load_experiment(config)
+    [dataset] = experiment.datasets.values()
+    values, private = dataset.values.copy(), weakref.ref(dataset.values)
+    assert not run_trials(experiment, tmp_path / "out", Observer(), workers=2)
+    assert private() is None
+    assert np.array_equal(dataset.values, values)
+    assert outputs_of(tmp_path / "out") == expected
+
+
+def test_a_worker_keeps_to_one_run_until_no_other_run_is_left():
+    jobs = [SimpleNamespace(entry=SimpleNamespace(dataset="data", run=n // 3)) for n in range(9)]
+    waiting = _Waiting(jobs)
+    first, second = waiting.for_one_worker(), waiting.for_one_worker()
+    started = [next(worker) for worker in [first, second] * 4 + [first]]
+    assert [job.entry.run for job in started] == [0, 1, 0, 1, 0, 1, 2, 2, 2]
+    assert {*map(id, started)} == {*map(id, jobs)}
+    assert not waiting and not [*first, *second]
