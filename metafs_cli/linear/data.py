@@ -10,7 +10,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from metafs_cli.core.arrays import Floats, Ints, Singles, rows_of
+from metafs_cli.core.arrays import Floats, Ints, Singles, row_blocks, rows_of
 from metafs_cli.core.predictions import Predictions
 from metafs_cli.core.task import Outcome
 from metafs_cli.linear.calibration import LEAST_SLOPE, calibrate, fit_fixed
@@ -174,7 +174,9 @@ class Training:
         clinical = slice(1, 1 + (0 if self.covariates is None else len(self.covariates)))
         intercepts = fixed[:, 0]
         if self.outcome.batches is not None or not self.family.has_intercept:
-            scores = weights @ (rows_of(self.clipped, genes) if clip else values)
+            # In blocks, because NumPy would copy all the clipped genes to double precision.
+            used = rows_of(self.clipped, genes) if clip else values
+            scores = sum(weights[:, own] @ used[own] for own in row_blocks(*used.shape))
             intercepts = self._common_intercepts(scores + fixed[:, clinical] @ self.fixed[clinical])
         raw = LinearModel(clip, intercepts, weights, fixed[:, clinical])
         family, outcome, covariates = self.family, self.outcome, self.covariates

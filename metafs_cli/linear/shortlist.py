@@ -10,6 +10,7 @@ GENES_PER_SAMPLE = 1.5
 JOINT_WEIGHT = 0.5
 """The importance of a gene's ridge coefficient, relative to that of its univariate effect."""
 
+_SAMPLES_AT_ONCE = 2000  # This bounds the memory.
 _TINY = np.float32(1e-30)
 
 
@@ -27,11 +28,26 @@ class Shortlist:
         self.genes = order[np.sort(np.argpartition(-merits[order], size - 1)[:size])]
         self._values = values
         self._blocks = row_blocks(size, values.shape[1])
-        weighted = np.empty((size, len(fold.rows)), np.float32)  # Not stored, to save memory.
+        slopes = np.concatenate([values[self.genes[own]] @ fold.regression for own in self._blocks])
+        first, *others = np.array_split(fold.rows, -(-len(fold.rows) // _SAMPLES_AT_ONCE))
+        self.gram, self.products = self._inner_products(first, slopes)
+        for rows in others:
+            gram, products = self._inner_products(rows, slopes)
+            self.gram += gram
+            self.products += products
+
+    def _inner_products(self, rows: Ints, slopes: Singles) -> tuple[Singles, Singles]:
+        """Return these samples' part of the genes' products with each other and with the targets.
+
+        `slopes` are the genes' coefficients on the intercept and the covariates.
+        """
+        fold, span = self.fold, self._values[:, rows[0] : rows[-1] + 1]
+        weighted = np.dot(slopes, fold.fixed.take(rows, axis=1))
         for block in self._blocks:
-            weighted[block] = fold.weighted(fold.adjusted(values[self.genes[block]]))
-        self.gram: Singles = weighted @ weighted.T
-        self.products: Singles = fold.targets @ weighted.T
+            own = span[self.genes[block]].take(rows - rows[0], axis=1)
+            own -= weighted[block]
+            np.multiply(own, fold.roots[rows], out=weighted[block])
+        return weighted @ weighted.T, fold.scattered_targets.take(rows, axis=1) @ weighted.T
 
     def scores(self, weights: Singles) -> Singles:
         """Return the scores of all samples, given weights for the shortlisted genes."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.core.predictions import Predictions
@@ -20,6 +21,7 @@ __all__ = ["Difference", "Estimate", "Fold", "Heldout"]
 
 LEVEL = 0.95
 RESAMPLES = 1000
+_LARGE_COHORT = 4000
 _ALLOWANCE = 0.5  # A share of the margin. `benchmarks/intervals.py` measures the coverage.
 
 
@@ -206,9 +208,8 @@ class Heldout:
     @cached_property
     def draws(self) -> Singles:
         """How often each row is drawn into each bootstrap sample, with a column for each sample."""
-        size = int(self.patient_of_row.max()) + 1
-        counts = generator("bootstrap").multinomial(size, np.full(size, 1 / size), RESAMPLES)
-        return np.ascontiguousarray(counts.T[self.patient_of_row], np.float32)
+        counts = _bootstrap_counts(int(self.patient_of_row.max()) + 1)
+        return counts[self.patient_of_row].astype(np.float32)
 
     def _predictions(self, trial: Trial) -> Predictions:
         if classes := self.outcome.classes:
@@ -227,8 +228,12 @@ class Heldout:
 
     def _resampled(self, folds: Sequence[Fold], metric: Metric[Any]) -> Floats:
         """Return the scores, with a row for each repeat and a column for each bootstrap sample."""
-        each = map(tested, repeats(folds))
-        return np.array([metric.pooled_resamples(self.outcome, own, self.draws) for own in each])
+        each = [tested(own) for own in repeats(folds)]
+        # A metric needs several times the memory of its draws, so a large cohort's come in parts.
+        parts = np.hsplit(self.draws, 4 if len(self.outcome) > _LARGE_COHORT else 1)
+        return np.block(
+            [[metric.pooled_resamples(self.outcome, own, part) for part in parts] for own in each]
+        )
 
     def _fold_scores(self, folds: Sequence[Fold], metric: Metric[Any]) -> Floats:
         scores = [
@@ -271,6 +276,13 @@ def repeats(folds: Sequence[Fold]) -> list[list[Fold]]:
     for fold in folds:
         grouped.setdefault(fold.repeat, []).append(fold)
     return list(grouped.values())
+
+
+@lru_cache(maxsize=2)
+def _bootstrap_counts(size: int) -> NDArray[np.uint8]:
+    """The counts depend only on the number of patients, and are slow to draw for thousands."""
+    counts = generator("bootstrap").multinomial(size, np.full(size, 1 / size), RESAMPLES)
+    return np.ascontiguousarray(counts.T, np.uint8)
 
 
 def _repeat_share(folds: Sequence[Fold]) -> float:

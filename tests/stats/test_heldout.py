@@ -33,6 +33,14 @@ def test_predictions_are_pooled_over_each_repeat(metric, oracle):
     assert analysis.estimates["lung", "x"].score == pytest.approx(np.mean(repeats))
 
 
+@pytest.mark.parametrize("metric", ["auc", "c_index"])
+def test_a_large_cohorts_bootstrap_in_parts_gives_the_same_interval(metric, monkeypatch):
+    whole = analysed(Data(metric=metric), Method("x", 1)).estimates["lung", "x"]
+    monkeypatch.setattr("metafs_cli.stats.heldout._LARGE_COHORT", 0)
+    parts = analysed(Data(metric=metric), Method("x", 1)).estimates["lung", "x"]
+    assert (parts.low, parts.high) == pytest.approx((whole.low, whole.high))
+
+
 def test_pairs_are_pooled_and_folds_without_events_are_counted():
     analysis = analysed(Data(metric="c_index", sizes=(37, 3)), Method("x", 1), runs=5)
     trials = analysis.trials["lung", "x"]

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, structs
 
-from metafs_cli.core.arrays import Floats, Ints, Mask
+from metafs_cli.core.arrays import Floats, Ints, Mask, rows_of
 from metafs_cli.core.decisions import Code, Decision
 from metafs_cli.core.errors import InputError, spell
 from metafs_cli.data.dataset import Dataset
@@ -53,7 +53,8 @@ class Normalization(Struct, frozen=True):
     def apply(self, data: Measurements, genes: Ints | slice, rows: Ints) -> Floats:
         """Return the normalised values as a new array, with genes in rows."""
         source = data.normal_scores if self.method == "rank" else data.values
-        values = source[genes].take(rows, axis=1)
+        taken = source[genes] if isinstance(genes, slice) else rows_of(source, genes)
+        values = taken.take(rows, axis=1)
         if self.references and self.takes_logs:
             values /= np.exp2(self._levels(data, rows))
         elif self.references:
