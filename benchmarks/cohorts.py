@@ -60,8 +60,7 @@ def glmnet(dataset, run):
     outcome = dataset.outcome.take(split.search_rows)
     folds = stratified_folds(outcome.strata, None, 5, generator(run.number))
     training = Training(values.take(split.search_rows, axis=1), outcome, folds)
-    seconds, (best, small) = cv_glmnet(training, values.take(split.heldout_rows, axis=1), [3])
-    genes, said = best if len(best[0]) else small  # No user would publish a model without genes.
+    seconds, [(genes, said)] = cv_glmnet(training, values.take(split.heldout_rows, axis=1))
     return measures(run.heldout_outcome, said, len(genes), seconds)
 
 

@@ -42,16 +42,20 @@ def run_peer(program, training, heldout_values, *arguments):
 
 
 def cv_glmnet(training, heldout_values, caps=()):
-    """Its seconds, and the genes and predictions at `lambda.min` and then under each cap."""
+    """Its seconds, and the genes and predictions at `lambda.min` and then under each cap.
+
+    No user would publish a model without genes. So if `lambda.min` has none, it keeps up to three.
+    """
     program, outcome = ["Rscript", Path(__file__).with_suffix(".R")], training.outcome
-    seconds, *lines = run_peer(program, training, heldout_values, *caps)
+    seconds, *lines = run_peer(program, training, heldout_values, 3, *caps)
     fits = []
     for genes, numbers in zip(lines[::2], lines[1::2], strict=True):
         rows = np.array(numbers.split(), float).reshape(-1, heldout_values.shape[1])
         rows = np.vstack([1 - rows, rows]) if len(outcome.classes) == 2 else rows
         said = Predictions(rows.argmax(axis=0), rows.T) if outcome.classes else Predictions(rows[0])
         fits.append((np.array(genes.split(), int), said))
-    return float(seconds), fits
+    best, small, *capped = fits
+    return float(seconds), [best if len(best[0]) else small, *capped]
 
 
 def cohort(task, samples, genes):
