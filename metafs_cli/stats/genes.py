@@ -1,6 +1,7 @@
 """Which genes an optimizer chooses, and how alike its choices are from run to run."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,14 +35,21 @@ class GeneChoices:
     def __init__(self, trials: Sequence[Trial], symbols: Sequence[str] = ()) -> None:
         self._trials, self._symbols = trials, symbols
         self.runs = len(trials)
-        self.counts: Ints = np.zeros(trials[0].n_features, np.int64)
+
+    @property
+    def counts(self) -> Ints:
         """How many runs chose each gene."""
-        # Names are slow to decode, so note for each gene one trial and place that has its name.
-        self._trial_of, self._place_of = np.zeros((2, len(self.counts)), np.int32)
-        for number, trial in enumerate(trials):
+        return self._tally[0]
+
+    @cached_property
+    def _tally(self) -> tuple[Ints, Ints]:
+        """The counts, and for each gene a trial that chose it, because names are slow to decode."""
+        counts, trial_of = np.zeros((2, self._trials[0].n_features), np.int64)
+        for number, trial in enumerate(self._trials):
             genes = trial.gene_indices()
-            self.counts[genes] += 1
-            self._trial_of[genes], self._place_of[genes] = number, np.arange(len(genes))
+            counts[genes] += 1
+            trial_of[genes] = number
+        return counts, trial_of
 
     @property
     def stability(self) -> float | None:
@@ -59,10 +67,14 @@ class GeneChoices:
         """Return the most often chosen genes. Ties are in the order of the columns."""
         top = np.argsort(-self.counts, kind="stable")[:limit]
         top = top[self.counts[top] > 0]
-        names = {n: self._trials[n].gene_names() for n in set(self._trial_of[top].tolist())}
+        names: dict[int, str] = {}
+        for number in set(self._tally[1][top].tolist()):
+            trial = self._trials[number]
+            genes, own = trial.gene_indices(), trial.gene_names()
+            names |= {int(genes[p]): own[p] for p in np.flatnonzero(np.isin(genes, top))}
         return [
             Gene(
-                names[self._trial_of[gene]][self._place_of[gene]],
+                names[gene],
                 gene,
                 int(self.counts[gene]),
                 self._symbols[gene] if self._symbols else "",

@@ -31,6 +31,7 @@ _FIGURES = (
 
 def rendered_figures(analysis: ExperimentAnalysis) -> tuple[list[Rendered], list[str]]:
     """Return the rendered figures, and the reasons why any others cannot be drawn."""
+    _ = analysis.estimates  # Many figures need them, and each process would compute them again.
     found = render_all(_kinds(analysis), lambda c: c.render() if isinstance(c, Chart) else c)
     return [f for f in found if not isinstance(f, str)], [f for f in found if isinstance(f, str)]
 
