@@ -9,7 +9,7 @@ from scipy import special
 
 from metafs_cli.core.arrays import Floats, Mask
 from metafs_cli.stats.measures import DECIMALS
-from metafs_cli.stats.significance import ranks_of
+from metafs_cli.stats.significance import exact_signed_rank_p, ranks_of
 
 _MOST_EXACT = 1000  # With more pairs the exact distribution is slow, and close to the normal one.
 _ENOUGH_RUNS = 10  # The signs of ten runs can give p = 0.002, which leaves room for 25 rivals.
@@ -41,14 +41,9 @@ def stratified_signed_rank(strata: Sequence[Floats]) -> Evidence:
     z = abs(total) / math.sqrt(variance + sum(map(_added_variance, blocks)))
     if len(signed) > _MOST_EXACT:
         return Evidence(2 * float(special.ndtr(-z)), total)
-    ranks = np.rint(2 * np.abs(signed)).astype(np.int64)  # Tied ranks end in a half.
-    smaller = round(ranks.sum() / 2 - z * math.sqrt(variance))  # The smaller of the two rank sums.
-    chances = np.zeros(smaller + 1)  # The chance of each rank sum up to the one observed.
-    chances[0] = 1
-    for rank in ranks:
-        chances[rank:] += chances[:-rank]
-        chances /= 2
-    return Evidence(min(1.0, 2 * float(chances.sum())), total)
+    ranks = np.abs(signed)
+    twice_smaller = round(ranks.sum() - z * math.sqrt(variance))
+    return Evidence(exact_signed_rank_p(ranks, twice_smaller), total)
 
 
 def _signed_ranks(differences: Floats) -> Floats:

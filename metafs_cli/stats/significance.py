@@ -51,14 +51,20 @@ def signed_rank(differences: Floats) -> SignedRank:
     statistic = min(positive, total - positive)
     has_ties = len(np.unique(ranks)) < len(differences)  # Zeros count as ties.
     if len(differences) <= (_EXACT_WITH_TIES if has_ties else _EXACT):
-        # How many choices of signs give each sum of doubled ranks.
-        ways = np.eye(1, int(2 * total) + 1)[0]
-        for rank in (2 * ranks).astype(int):
-            ways[rank:] += ways[:-rank]
-        p = min(1.0, 2 * ways[: int(2 * statistic) + 1].sum() / 2 ** len(ranks))
+        p = exact_signed_rank_p(ranks, round(2 * statistic))
     else:
         p = 2 * special.ndtr((statistic - total / 2) / math.sqrt(ranks @ ranks / 4))
     return SignedRank(statistic, float(p), (2 * positive - total) / total)
+
+
+def exact_signed_rank_p(ranks: Floats, twice_smaller: int) -> float:
+    """The two-sided p of the smaller rank sum. Ranks are doubled, as tied ones end in a half."""
+    chances = np.zeros(twice_smaller + 1)  # The chance of each rank sum up to the one observed.
+    chances[0] = 1
+    for rank in np.rint(2 * ranks).astype(np.int64):
+        chances[rank:] += chances[:-rank]
+        chances /= 2
+    return min(1.0, 2 * float(chances.sum()))
 
 
 def a12(first: Floats, second: Floats) -> float:

@@ -15,6 +15,7 @@ from metafs_cli.core.decisions import Code, Decision
 from metafs_cli.core.errors import spell
 from metafs_cli.core.text import count
 from metafs_cli.data.sources.keys import FileKeys
+from metafs_cli.data.tables.annotation import words_of
 from metafs_cli.data.tables.cells import fold
 from metafs_cli.data.tables.spellings import IdentifierIndex
 from metafs_cli.data.tables.table import Table, listed
@@ -56,7 +57,7 @@ def further_measures(
         if 2 * sum(map(bool, labelled.same([table.names[c] for c in own]))) > len(own)
     ]
     if len(kept) > 1 and len(with_labels) < 2 and _are_measures(table, kept):
-        usable = with_labels or [name for name in kept if not _QUALITY.search(_words(name))]
+        usable = with_labels or [name for name in kept if not _QUALITY.search(words_of(name))]
         if len(usable) != 1:
             raise table.error(
                 "each sample seems to have several columns, which hold different measures "
@@ -132,17 +133,13 @@ def _by_affix(names: list[str], *, at_end: bool) -> Families:
     return {}
 
 
-def _words(name: str) -> str:
-    return _SEPARATOR.sub(" ", name).casefold().strip()
-
-
 def _is_measure(name: str) -> bool:
-    return bool(_QUALITY.search(_words(name)) or _QUANTITY.search(_words(name)))
+    return bool(_QUALITY.search(words_of(name)) or _QUANTITY.search(words_of(name)))
 
 
 def _is_only_measure(name: str) -> bool:
     """Tell 'log TPM' from 'count 2' and 'tumour counts', which name samples as well."""
-    return not re.search(r"\d|[a-z]{4}", _QUALITY.sub("", _QUANTITY.sub("", _words(name))))
+    return not re.search(r"\d|[a-z]{4}", _QUALITY.sub("", _QUANTITY.sub("", words_of(name))))
 
 
 def _are_measures(table: Table, families: Families) -> bool:

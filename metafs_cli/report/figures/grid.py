@@ -48,7 +48,7 @@ class Chart(NamedTuple):
         if images:
             canvas.draw()  # type: ignore[no-untyped-call]
             pixels = canvas.buffer_rgba()  # type: ignore[no-untyped-call]
-            image = Image.frombytes("RGB", canvas.get_width_height(), pixels, "raw", "RGBX")
+            image = Image.frombytes("RGB", pixels.shape[1::-1], pixels, "raw", "RGBX")
             image.save(png, "png", dpi=(_DPI, _DPI), compress_level=2)
             small = _with_palette(image)
         self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})

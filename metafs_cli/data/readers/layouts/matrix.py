@@ -79,7 +79,7 @@ def _numbers(export: Export, rows: Ints, columns: list[int]) -> Floats:
     numbers = np.empty((len(columns), len(rows)))
     if not numbers.size:
         return numbers
-    mark = _decimal_mark(export, rows, columns)
+    mark = _mark_in_sample(export, rows, columns)
     step = max(1, _BLOCK_CELLS // export.n_rows)
     for start in range(0, len(columns), step):
         some = columns[start : start + step]
@@ -114,7 +114,7 @@ def _first_word(export: Export, cells: Any) -> tuple[int, str] | None:
     return None
 
 
-def _decimal_mark(export: Export, rows: Ints, columns: list[int]) -> str:
+def _mark_in_sample(export: Export, rows: Ints, columns: list[int]) -> str:
     columns = columns[:: max(1, len(columns) // 30)]
     rows = np.ascontiguousarray(rows[:: max(1, len(rows) * len(columns) // _CELLS_SEEN)])
     sample = [
