@@ -4,20 +4,24 @@ Each folder of `quality` has a GROUP__COHORT.csv.gz for each cohort, in the layo
 glmnet gets the same cohorts, standardised one by one and stacked, with five random folds.
 """
 
-from common import print_table  # isort: skip
+from common import print_table, seconds_per_call  # isort: skip
 
 import argparse
 import tempfile
 import time
+import tracemalloc
+import warnings
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from glmnet import cv_glmnet
-from signatures import METAFS, seconds_and_gigabytes, study_of
-from simulated import OUTCOMES
+from signatures import seconds_and_gigabytes, select_command, study_of
+from simulated import OUTCOMES, write_csv
 
+from metafs_cli import SignatureClassifier, SignatureRegressor, SignatureSurvival
 from metafs_cli.core.seeds import generator
 from metafs_cli.data.arrays import cohorts_from_arrays
 from metafs_cli.data.load import load
@@ -32,6 +36,13 @@ from metafs_cli.signature.recipe import Recipe
 
 TUNED_ON = ["aml_subtype", "bladder_stage", "diarrhoea_16s", "tb_progression", "breast_drfs"]
 MEASURES = ["score", "balanced accuracy", "genes", "seconds"]
+GROWTH = [(5, 100, 2000), (5, 1000, 2000), (5, 100, 20_000), (50, 100, 2000)]
+"""Sites, the samples of each, and genes: a usual study, and then each of them ten times as many."""
+ESTIMATORS = {
+    "classification": SignatureClassifier,
+    "survival": SignatureSurvival,
+    "regression": SignatureRegressor,
+}
 
 
 def groups_in(folders):
@@ -136,19 +147,37 @@ def noise(tasks, collections, folder):
 
 def speed(task, folder):
     values, outcome, cohorts = simulate(task, [200] * 6, 20_000, "shared", 0)
-    table = pd.DataFrame(values.round(3)).add_prefix("G").join(outcome.reset_index(drop=True))
+    table = pd.DataFrame(values.round(3)).add_prefix("G")
     paths = [folder / f"cohort{cohort}.csv" for cohort in range(6)]
     for cohort, path in enumerate(paths):
-        table[cohorts == cohort].to_csv(path, index=False)
-    options = [f"--{key}={column}" for key, column in OUTCOMES[task].items() if column in table]
-    options += ["--target=y"] * (task == "regression")
-    command = [*METAFS, "select", *paths, *options, "--workers=2", "--out", folder / task]
-    return [task, *seconds_and_gigabytes(command)]
+        write_csv(path, outcome[cohorts == cohort], table[cohorts == cohort])
+    return [task, *seconds_and_gigabytes(select_command(task, folder / task, *paths))]
+
+
+def growth(task, folder):
+    """One file with a column of sites, which are taken for cohorts and then for batches."""
+    for sites, samples, genes in GROWTH:
+        values, outcome, codes = simulate(task, [samples] * sites, genes, "shared", 0)
+        names, path = np.char.add("site", codes.astype(str)), folder / "sites.csv"
+        write_csv(path, outcome.assign(site=names), pd.DataFrame(values.round(3)).add_prefix("G"))
+        cells = []
+        for role in ("cohort", "batch"):
+            out = folder / f"{task}-{role}-{sites}-{samples}-{genes}"
+            cells += seconds_and_gigabytes(select_command(task, out, path, f"--{role}=site"))
+        estimator = ESTIMATORS[task](random_state=0)
+        fit = partial(estimator.fit, values, outcome.squeeze(axis=1), cohorts=names)
+        with warnings.catch_warnings(action="ignore"):  # These are the notices about the pooling.
+            seconds = seconds_per_call(lambda call: call(), [fit, fit])
+            tracemalloc.start()
+            fit()
+        cells += [f"{seconds:.2f}", f"{tracemalloc.get_traced_memory()[1] / 1e9:.2f}"]
+        tracemalloc.stop()
+        yield task, f"{sites} of {samples:,} x {genes:,}", *cells
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["quality", "noise", "speed"])
+    parser.add_argument("part", choices=["quality", "noise", "speed", "growth"])
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--tasks", nargs="+", default=list(OUTCOMES))
     parser.add_argument("--collections", type=int, default=200)
@@ -160,6 +189,10 @@ if __name__ == "__main__":
             columns = ["Task", "Cohorts", "Effect in one", "Own effect in each", "Shared effect"]
             rows = noise(options.tasks, options.collections, Path(scratch))
             print_table('Called "better than chance"', columns, rows)
+        elif options.part == "growth":
+            columns = ["Task", "Sites", "--cohort, s", "GB", "--batch, s", "GB", "fit, s", "GB"]
+            rows = (row for task in options.tasks for row in growth(task, Path(scratch)))
+            print_table("select, and one fit to the cohorts from Python", columns, rows)
         else:
             rows = (speed(task, Path(scratch)) for task in options.tasks)
             print_table("select on six cohorts of 200 x 20,000", ["Task", "Seconds", "GB"], rows)

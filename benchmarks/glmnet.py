@@ -20,6 +20,8 @@ from metafs_cli.linear.data import Training
 from metafs_cli.linear.lasso import fit_lasso
 from metafs_cli.linear.sieve import fit_sieve
 
+PARTS = ["peers", "growth", "dense"]
+
 
 def run_peer(program, training, heldout_values, *arguments):
     """The lines that it prints, given a folder with the data and the name of their family."""
@@ -112,11 +114,26 @@ def growth():
             yield task, signal, name, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}"
 
 
+def dense_lasso():
+    for task in ("regression", "classification"):
+        training = dense_cohort(task, 10_000, 2000)
+        peer, [(genes, _)] = cv_glmnet(training, training.values[:, :2])
+        own = f"{seconds_of(fit_lasso, training):.1f} ({len(fit_lasso(training).genes):,})"
+        yield task, f"{peer:.1f} ({len(genes):,})", own
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--adelie", default=".venv-adelie/bin/python", help="a Python that has it")
-    rows = against_peers(parser.parse_args().adelie)
-    columns = ["Shape", "Task", "cv.glmnet", "adelie", "sieve", "lasso"]
-    print_table("Seconds of one fit (share of the faster peer's)", columns, rows)
-    columns = ["Task", "Signal", "Method", "1,000 samples", "10,000 samples", "Ratio"]
-    print_table("Seconds of one fit at 2,000 genes", columns, growth())
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:2])
+    options = parser.parse_args()
+    if "peers" in options.parts:
+        columns = ["Shape", "Task", "cv.glmnet", "adelie", "sieve", "lasso"]
+        rows = against_peers(options.adelie)
+        print_table("Seconds of one fit (share of the faster peer's)", columns, rows)
+    if "growth" in options.parts:
+        columns = ["Task", "Signal", "Method", "1,000 samples", "10,000 samples", "Ratio"]
+        print_table("Seconds of one fit at 2,000 genes", columns, growth())
+    if "dense" in options.parts:
+        title = "Seconds (genes) on 10,000 x 2,000 with a dense signal"
+        print_table(title, ["Task", "cv.glmnet", "lasso"], dense_lasso())

@@ -40,17 +40,14 @@ def seconds(commands):
     return f"{statistics.median(times[1:]):.2f}"
 
 
+def select_command(task, out, *arguments, workers=2):
+    outcome = [f"--{key}={column}" for key, column in OUTCOMES[task].items()]
+    return [*METAFS, "select", *arguments, *outcome, f"--workers={workers}", "--out", out]
+
+
 def speed(task, shape, workers, folder):
-    entry = simulated_entry(folder, task, *shape)
-    command = [
-        *METAFS,
-        "select",
-        entry.pop("path"),
-        f"--workers={workers}",
-        "--out",
-        folder / "out",
-    ]
-    command += [f"--{key}={column}" for key, column in entry.items()]
+    path = simulated_entry(folder, task, *shape)["path"]
+    command = select_command(task, folder / "out", path, workers=workers)
     shutil.rmtree(folder / "out", ignore_errors=True)
     return [task, "{:,} x {:,}".format(*shape), *seconds_and_gigabytes(command)]
 
@@ -63,7 +60,7 @@ def seconds_and_gigabytes(command):
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(each.memory_full_info().pss for each in family))
-        time.sleep(0.2)
+        time.sleep(0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return [f"{time.perf_counter() - start:.1f}", f"{peak / 1e9:.2f}"]

@@ -57,9 +57,13 @@ def simulated_entry(folder, task, samples, genes):
     path = folder / f"{task}-{samples}x{genes}.csv"
     if not path.exists():
         values, outcome = simulate(task, samples, genes, informative=20, seed=1)
-        with path.open("wb") as file:  # pandas takes minutes over the largest.
-            file.write(",".join([*outcome, *values]).encode() + b"\n")
-            starts = outcome.to_csv(header=False, index=False).splitlines()
-            for start, row in zip(starts, values.to_numpy(), strict=True):
-                file.write(start.encode() + b"," + json.encode(row.tolist())[1:-1] + b"\n")
+        write_csv(path, outcome, values)
     return {"path": str(path), **OUTCOMES[task]}
+
+
+def write_csv(path, outcome, values):
+    with path.open("wb") as file:  # pandas takes minutes over the largest.
+        file.write(",".join([*outcome, *values]).encode() + b"\n")
+        starts = outcome.to_csv(header=False, index=False).splitlines()
+        for start, row in zip(starts, values.to_numpy(), strict=True):
+            file.write(start.encode() + b"," + json.encode(row.tolist())[1:-1] + b"\n")
