@@ -14,7 +14,6 @@ LEAST_SLOPE = 0.1
 """Stands for no weight. It keeps the order of the genes' scores, which zero would tie."""
 
 _MAX_STEPS = 50
-_NUDGE = 1e-6
 
 
 def fit_fixed(
@@ -44,16 +43,13 @@ def _terms(loss: Loss, fixed: Floats) -> Floats:
 
 
 def _minimise(loss: Loss, offset: Floats | float, terms: Floats, precisions: Floats) -> Floats:
-    """Return the coefficients of the terms that minimise the loss, by Newton's method.
-
-    There are few terms, so the Hessian is computed by finite differences of the gradient.
-    """
+    """Return the coefficients of the terms that minimise the loss, by Newton's method."""
     flat = terms.reshape(len(terms), -1)
     found, scores = np.zeros(len(terms)), np.zeros(terms.shape[1:]) + offset
     point = loss.expand(scores)
     for _ in range(_MAX_STEPS):
-        changes = [point.residuals - loss.expand(scores + _NUDGE * t).residuals for t in terms]
-        hessian = flat @ np.reshape(changes, flat.shape).T / _NUDGE + np.diag(precisions)
+        changes = loss.hessian_times(scores, point, terms).reshape(flat.shape)
+        hessian = flat @ changes.T + np.diag(precisions)
         downhill = flat @ point.residuals.ravel() - precisions * found
         step = np.linalg.solve(hessian, downhill)
         if not step @ downhill > 1e-8:

@@ -3,9 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple, cast
 
+import numpy as np
+
 from metafs_cli.core.arrays import Floats, Mask
 from metafs_cli.core.task import Task
 from metafs_cli.linear.model import LinearModel
+
+_NUDGE = 1e-6
 
 
 class Expansion(NamedTuple):
@@ -28,6 +32,20 @@ class Loss(ABC):
 
     @abstractmethod
     def expand(self, scores: Floats) -> Expansion: ...
+
+    def hessian_times(self, scores: Floats, point: Expansion, directions: Floats) -> Floats:
+        """Return the Hessian's product with each direction. `point` is the scores' expansion.
+
+        This holds for a loss that is a sum over the samples. One difference for each score then
+        gives every product, however many batches and covariates there are.
+        """
+        units = np.eye(self.n_scores)[..., None]
+        bends = [self._gradient_change(scores, point, unit) for unit in units]
+        return np.asarray(np.einsum("dsn,stn->dtn", directions, bends))
+
+    def _gradient_change(self, scores: Floats, point: Expansion, direction: Floats) -> Floats:
+        """Return the gradient's derivative along a direction, by a finite difference."""
+        return (point.residuals - self.expand(scores + _NUDGE * direction).residuals) / _NUDGE
 
 
 class Family(ABC):

@@ -1,5 +1,7 @@
 """The solvers inside sieve and ridge, against scikit-learn and plain NumPy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression, Ridge
@@ -83,6 +85,19 @@ def test_residuals_are_minus_the_gradient_in_the_training_samples(task):
     residuals = loss.expand(scores).residuals
     assert np.vdot(residuals, nudge) == pytest.approx(change / 2e-5)
     assert not residuals[:, ~training].any()
+
+
+@every_task
+def test_the_hessians_products_with_a_covariate_and_with_batches(task):
+    _, outcome = simulate(task, samples=30, classes=3)
+    outcome = replace(outcome, batches=np.arange(30) // 10)
+    loss = family_of(outcome.task).loss(outcome, np.arange(30) % 4 > 0)
+    scores, covariate = np.random.default_rng(0).normal(size=(2, loss.n_scores, 30))
+    directions = np.array([covariate, covariate[:, :1] * (outcome.batches == 1)])
+    products = loss.hessian_times(scores, loss.expand(scores), directions)
+    for product, step in zip(products, 1e-4 * directions, strict=True):
+        change = loss.expand(scores - step).residuals - loss.expand(scores + step).residuals
+        assert product == pytest.approx(change / 2e-4, abs=1e-4)
 
 
 def test_tied_times_follow_efron():

@@ -98,3 +98,13 @@ class _PartialLikelihood(Loss):
             residuals[0, rows], curvatures[0, rows] = sets.observed[0] - expected, expected
             value -= log_likelihoods(sets, risks)[0]
         return Expansion(value, residuals, curvatures)
+
+    def hessian_times(self, scores: Floats, point: Expansion, directions: Floats) -> Floats:
+        """Each direction needs its own difference, unless it only moves whole batches."""
+        products, varies = np.zeros_like(directions), np.zeros(len(directions), np.bool_)
+        for rows, _ in self._strata:
+            own = directions[:, 0, rows]
+            varies |= (own != own[:, :1]).any(axis=1)
+        for index in np.flatnonzero(varies):
+            products[index] = self._gradient_change(scores, point, directions[index])
+        return products
