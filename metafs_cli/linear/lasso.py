@@ -27,7 +27,6 @@ _SAMPLES_PER_GENE = 2
 """With fewer effective samples for each of these genes, the two matrices differ too much."""
 _GRAM_STEPS = 25
 """A fit that has not converged after so many steps goes back to the exact Hessian."""
-_NO_GRAM = np.empty((0, 0), np.float32)
 
 
 def fit_lasso(
@@ -110,7 +109,7 @@ class _Gram:
 
     def __init__(self, design: Singles) -> None:
         self.design = design
-        self.matrix = _NO_GRAM
+        self.matrix: Singles = np.empty((0, 0), np.float32)
         self.places = np.full(len(design), -1)
         """Each term's row in the matrix."""
         self._terms, self._weights = np.empty(0, np.int64), np.ones(design.shape[1], np.float32)
@@ -167,7 +166,7 @@ class _Fit:
         terms = np.flatnonzero(self.working.any(axis=0))
         gram_steps = _GRAM_STEPS if self.uses_gram else 0
         for step in range(gram_steps + _MAX_STEPS):
-            gram = self._gram.matrix if step < gram_steps else _NO_GRAM
+            gram = self._gram.matrix if step < gram_steps else None
             before, scores = self.weights[:, terms], self.scores.copy()
             objective = self._objective(terms, l1)
             sweeps = descend(
@@ -186,7 +185,10 @@ class _Fit:
                 self.scores = (self.scores + scores) / 2
 
     def _suits_gram(self) -> bool:
-        size, curvatures = np.count_nonzero(self.weights, axis=1).max(), self.point.curvatures
+        curvatures = self.point.curvatures
+        if curvatures.shape[1] ** 2 < _SAMPLES_PER_GENE * _MANY_VALUES:
+            return False  # No number of genes would do, so small data need not count them.
+        size = max(np.count_nonzero(own != 0) for own in self.weights)
         if size * curvatures.shape[1] < _MANY_VALUES:
             return False
         effective = curvatures.sum(axis=1) ** 2 / (np.vecdot(curvatures, curvatures) + 1e-30)

@@ -83,7 +83,8 @@ def _weighted_ridges(listed: Shortlist) -> Singles:
     spreads: Singles = np.sqrt(variances / variances.sum(axis=-1, keepdims=True))
 
     def multiply(vectors: Singles) -> Singles:
-        moved = np.tensordot(vectors * spreads, listed.gram, 1) * spreads
+        flat = (vectors * spreads).reshape(-1, len(listed.gram))
+        moved = (flat @ listed.gram).reshape(vectors.shape) * spreads
         return np.asarray(moved + vectors * penalties / len(fold.rows))
 
     return spreads * solve_rows(multiply, spreads * products, TOLERANCE, MAX_STEPS)

@@ -95,7 +95,9 @@ def test_steps_with_the_gram_matrix_reach_the_same_model(task, l1_ratio, monkeyp
     sizes, descend = [], lasso.descend
     monkeypatch.setattr(lasso, "_MANY_VALUES", 1000)
     monkeypatch.setattr(lasso, "_MANY_UPDATES", 0)
-    monkeypatch.setattr(lasso, "descend", lambda *all: sizes.append(len(all[1])) or descend(*all))
+    monkeypatch.setattr(
+        lasso, "descend", lambda *all: sizes.append(np.size(all[1])) or descend(*all)
+    )
     found = fit_lasso(training, l1_ratio=l1_ratio)
     assert len(set(sizes)) > 3
     scores = [fit.model.gene_scores(values[fit.genes]) for fit in (found, exact)]

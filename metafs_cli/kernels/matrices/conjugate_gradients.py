@@ -64,18 +64,20 @@ def solve_rows(
     """
     residuals = targets.copy().reshape(-1, targets.shape[-1])
     solutions, directions = np.zeros_like(residuals), np.zeros_like(residuals)
-    goals = tolerance**2 * np.vecdot(residuals, residuals) + _TINY
-    squares = np.ones(len(residuals), np.float32)
+    lengths = np.vecdot(residuals, residuals)
+    goals = tolerance**2 * lengths + _TINY
+    unsolved, squares = lengths > goals, np.ones(len(residuals), np.float32)
 
     def applied(operator: Operator, rows: Singles) -> Singles:
         return np.ascontiguousarray(operator(rows.reshape(targets.shape))).reshape(rows.shape)
 
     for _ in range(max_steps):
-        if not (unsolved := np.vecdot(residuals, residuals) > goals).any():
+        if not unsolved.any():
             break
         preconditioned = applied(precondition, residuals) if precondition else residuals
         _turn(unsolved, directions, residuals, preconditioned, squares)
-        _move(unsolved, solutions, residuals, directions, applied(multiply, directions), squares)
+        products = applied(multiply, directions)
+        _move(unsolved, solutions, residuals, directions, products, squares, goals)
     return solutions.reshape(targets.shape)
 
 
@@ -101,8 +103,10 @@ def _move(
     directions: Singles,
     products: Singles,
     squares: Singles,
+    goals: Singles,
 ) -> None:
     for row in range(len(squares)):
         if unsolved[row]:
             length = squares[row] / max(np.dot(directions[row], products[row]), _TINY)
             take_step(solutions[row], residuals[row], directions[row], products[row], length)
+            unsolved[row] = np.dot(residuals[row], residuals[row]) > goals[row]

@@ -12,7 +12,7 @@ _FORCING = 0.1  # A step ends when its worst violation of optimality has fallen 
 @compiled_sums
 def descend(
     design: Singles,
-    gram: Singles,
+    gram: Singles | None,
     places: Ints,
     terms: Ints,
     working: Mask,
@@ -31,23 +31,22 @@ def descend(
     penalty. Return the most sweeps that a row took. That is 0 unless some coefficient violates its
     optimality condition by more than the tolerance.
 
-    Unless `gram` is empty, it has the inner products of the design's rows at their `places`. A
+    If `gram` is given, it has the inner products of the design's rows at their `places`. A
     multiple of it then stands in for the Hessian, so that a sweep does not read the samples.
     """
     most = 0
     for score in range(len(weights)):
         own, start = weights[score], residuals[score].astype(np.float32)
         movers, n_movers, worst = np.empty(len(terms), np.int64), 0, 0.0
-        slopes = np.zeros(len(gram), np.float32)
+        left = start if gram is None else np.zeros(len(gram), np.float32)
         for term in terms:
             if working[score, term]:
                 free = term < n_fixed
                 slope = _dot(design[term], start)
-                if len(gram):
-                    slopes[places[term]] = slope
-                miss = _miss(
-                    own[term], slope - (0 if free else l2 * own[term]), 0.0 if free else l1
-                )
+                if gram is not None:
+                    left[places[term]] = slope
+                slope -= 0 if free else l2 * own[term]
+                miss = _miss(own[term], slope, 0.0 if free else l1)
                 if own[term] or miss > 0:
                     movers[n_movers] = term
                     n_movers, worst = n_movers + 1, max(worst, miss)
@@ -56,11 +55,9 @@ def descend(
         movers = movers[:n_movers]
         before = own[movers]
         goal = max(tolerance / 2, _FORCING * worst)
-        left = slopes if len(gram) else start
         bends = curvatures[score]
-        most = max(
-            most, _sweep(design, gram, places, movers, n_fixed, left, bends, l1, l2, goal, own)
-        )
+        sweeps = _sweep(design, gram, places, movers, n_fixed, left, bends, l1, l2, goal, own)
+        most = max(most, sweeps)
         for place in range(n_movers):
             change, row = own[movers[place]] - before[place], design[movers[place]]
             for sample in range(len(row)):
@@ -71,7 +68,7 @@ def descend(
 @compiled_sums
 def _sweep(
     design: Singles,
-    gram: Singles,
+    gram: Singles | None,
     places: Ints,
     movers: Ints,
     n_fixed: int,
@@ -88,11 +85,12 @@ def _sweep(
     with the terms of that matrix.
     """
     bends = curvatures.astype(np.float32)
-    mean_bend = np.float32(curvatures.mean())
+    if gram is not None:
+        mean_bend = np.float32(curvatures.mean())
     diagonal = np.empty(len(movers))
     for place in range(len(movers)):
         row, total = design[movers[place]], np.float32(1e-6)
-        if len(gram):
+        if gram is not None:
             total += mean_bend * gram[places[movers[place]], places[movers[place]]]
         else:
             for sample in range(len(row)):
@@ -104,18 +102,20 @@ def _sweep(
         for turn in range(len(order)):
             place = order[turn]
             term = movers[place]
-            row, free = gram[places[term]] if len(gram) else design[term], term < n_fixed
-            slope = residuals[places[term]] if len(gram) else _dot(row, residuals)
+            row, free = design[term] if gram is None else gram[places[term]], term < n_fixed
+            slope = _dot(row, residuals) if gram is None else residuals[places[term]]
             pull = slope + diagonal[place] * weights[term]
             kept = pull if free else np.sign(pull) * max(abs(pull) - l1, 0.0)
             weight = kept / (diagonal[place] + (0 if free else l2))
             change, weights[term] = np.float32(weight - weights[term]), weight
+            if not change:
+                continue
             worst = max(worst, abs(change) * diagonal[place])
-            if change and len(gram):
+            if gram is not None:
                 step = change * mean_bend
                 for other in range(len(row)):
                     residuals[other] -= step * row[other]
-            elif change:
+            else:
                 for sample in range(len(row)):
                     residuals[sample] -= change * bends[sample] * row[sample]
         if worst <= goal:
