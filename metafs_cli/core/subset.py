@@ -37,6 +37,11 @@ class Subset:
         return cls(n_features, len(genes), genes, None)
 
     @property
+    def has_bits(self) -> bool:
+        """Whether `bits` costs nothing to compute."""
+        return self._bits is not None
+
+    @property
     def genes(self) -> Ints:
         """The gene indices, in ascending order."""
         if self._genes is None:

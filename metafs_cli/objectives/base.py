@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 
@@ -16,6 +16,10 @@ from metafs_cli.core.subset import Subset
 from metafs_cli.core.task import Outcome, Predictions, Task
 from metafs_cli.core.training import TrainingSet
 from metafs_cli.data.preparing.resample import Resample, training_sets
+
+if TYPE_CHECKING:
+    from metafs_cli.kernels.compiling.structs import Callback
+    from metafs_cli.kernels.proposal import Proposal
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,13 @@ class Scorer(ABC):
     @abstractmethod
     def score(self, subset: Subset) -> float:
         """Return the cross-validated value of the problem's metric."""
+
+    def compiled(self, proposal: "Proposal") -> "Callback | None":
+        """Return `score` for this changing subset, if compiled code can call it without Python.
+
+        It may return NaN for a subset that needs `score` after all.
+        """
+        return None
 
     @abstractmethod
     def detail(self, subset: Subset) -> Floats:

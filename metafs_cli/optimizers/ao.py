@@ -7,10 +7,11 @@ from pydantic import Field
 
 from metafs_cli.core.arrays import Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
+from metafs_cli.kernels.compiling.structs import next_double
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import Draws
-from metafs_cli.optimizers.moves import levy_steps
-from metafs_cli.optimizers.swarm import CentredSwarm, SwarmOptimizer
+from metafs_cli.optimizers.draws import Draws, draw
+from metafs_cli.optimizers.moves import levy_steps, spiral
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, attempt
 
 
 class AquilaBase(SwarmOptimizer):
@@ -22,37 +23,20 @@ class AquilaBase(SwarmOptimizer):
     omega: float = Field(default=0.005, ge=0, le=10, description="The flight's angle per gene.")
 
     @abstractmethod
-    def descend(self, swarm: CentredSwarm, x: Singles, r1: float, r2: float) -> None:
-        """Put the third move, expanded exploitation, in `swarm.trial`."""
+    def descent(self) -> tuple[bool, float, float]:
+        """Return whether the third move, expanded exploitation, is a spiral; and its parameters."""
 
     def search(self, context: Context) -> Search:
-        rng, last = context.rng, context.iterations
-        swarm, levy = CentredSwarm(context, self.transfer), levy_steps()
+        swarm, levy, descent = Swarm(context, self.transfer), levy_steps(), self.descent()
         yield from swarm.start()
+        swarm.follow_mean()
         # The contour term dominates its move and depends on the gene's index. The indices are
         # shuffled, so that the order of the columns does not favour any gene.
-        j = rng.permutation(context.n_features) + 1
+        j = context.rng.permutation(context.n_features) + 1
         theta = 1.5 * np.pi - self.omega * j
         contour = ((self.r0 + self.u * j) * (np.cos(theta) - np.sin(theta))).astype(np.float32)
-        out, best = swarm.trial, swarm.best
         for t in context.steps():
-            g1, g2 = 2 * rng.random() - 1, 2 * (1 - t / last)
-            qf = t ** ((2 * rng.random() - 1) / (1 - last) ** 2) if last > 1 else 1.0
-            for i, x in enumerate(swarm.positions):
-                coin, r1, r2 = rng.random(3).tolist()
-                if t <= 2 * last / 3 and coin < 0.5:
-                    np.add(best * (1 - t / last - r1), swarm.mean, out=out)
-                elif t <= 2 * last / 3:
-                    other = swarm.positions[int(r2 * context.population)]
-                    _contour_flight(
-                        out, best, other, contour, r1, self.levy, levy, swarm.generator.draws(1)
-                    )
-                elif coin < 0.5:
-                    self.descend(swarm, x, r1, r2)
-                else:
-                    draws = swarm.generator.draws(1)
-                    _walk_and_grab(out, best, qf, x, g1 * r1, g2 * self.levy, r2 * g1, levy, draws)
-                yield from swarm.attempt(i)
+            _generation(swarm, t, context.iterations, contour, levy, self.levy, *descent)
             yield from self.after_iteration(swarm, context, t)
 
 
@@ -68,8 +52,44 @@ class Aquila(AquilaBase):
         default=0.1, ge=0, le=100, description="Weight of the random offset in the descent."
     )
 
-    def descend(self, swarm: CentredSwarm, x: Singles, r1: float, r2: float) -> None:
-        np.add((swarm.best - swarm.mean) * self.alpha, r2 * self.delta - r1, out=swarm.trial)
+    def descent(self) -> tuple[bool, float, float]:
+        return False, self.alpha, self.delta
+
+
+@compiled_in_place
+def _generation(
+    swarm: Swarm,
+    t: float,
+    last: int,
+    contour: Singles,
+    levy: Singles,
+    scale: float,
+    spirals: bool,
+    first: float,
+    second: float,
+) -> None:
+    """`first` and `second` are the descent's alpha and delta, or `first` is the spiral's shape."""
+    out, best, mean, rng, r = swarm.trial, swarm.best, swarm.mean, swarm.rng, swarm.generator.table
+    g1, g2 = 2 * next_double(rng) - 1, 2 * (1 - t / last)
+    qf = t ** ((2 * next_double(rng) - 1) / (1 - last) ** 2) if last > 1 else 1.0
+    for i in range(len(swarm.positions)):
+        x, coin, r1, r2 = swarm.positions[i], next_double(rng), next_double(rng), next_double(rng)
+        if coin >= 0.5:
+            draw(swarm.generator, 1)
+            if t <= 2 * last / 3:
+                other = swarm.positions[int(r2 * len(swarm.positions))]
+                _contour_flight(out, best, other, contour, r1, scale, levy, r)
+            else:
+                _walk_and_grab(out, best, qf, x, g1 * r1, g2 * scale, r2 * g1, levy, r)
+        elif t <= 2 * last / 3:
+            for j in range(len(out)):
+                out[j] = best[j] * np.float32(1 - t / last - r1) + mean[j]
+        elif spirals:
+            spiral(out, x, best, first, 2 * r1 - 1)
+        else:
+            for j in range(len(out)):
+                out[j] = (best[j] - mean[j]) * np.float32(first) + np.float32(r2 * second - r1)
+        attempt(swarm, i, True)
 
 
 @compiled_in_place

@@ -8,10 +8,10 @@ from pydantic import Field, model_validator
 from metafs_cli.core.arrays import Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import HEADS, UNIT, Draws
+from metafs_cli.optimizers.draws import HEADS, UNIT, Draws, draw
 from metafs_cli.optimizers.encoding import TransferName
 from metafs_cli.optimizers.parameters import require_order
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, attempt
 
 EPSILON = 2.2e-16
 
@@ -37,14 +37,19 @@ class Arithmetic(SwarmOptimizer):
         return self.min + progress * (self.max - self.min), 1 - progress ** (1 / self.alpha)
 
     def search(self, context: Context) -> Search:
-        swarm = Swarm(context, self.transfer)
+        swarm = Swarm(context, self.transfer, draws=2)
         yield from swarm.start()
         for t in context.steps():
-            af, pf = self.schedule(t / context.iterations)
-            for i in range(context.population):
-                operate(swarm.trial, swarm.best, af, pf, self.mu, swarm.generator.draws(2))
-                yield from swarm.attempt(i)
+            _generation(swarm, *self.schedule(t / context.iterations), self.mu)
             yield from self.after_iteration(swarm, context, t)
+
+
+@compiled_in_place
+def _generation(swarm: Swarm, af: float, pf: float, mu: float) -> None:
+    for i in range(len(swarm.positions)):
+        draw(swarm.generator, 2)
+        operate(swarm.trial, swarm.best, af, pf, mu, swarm.generator.table)
+        attempt(swarm, i, True)
 
 
 @compiled_in_place

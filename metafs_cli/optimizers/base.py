@@ -12,6 +12,8 @@ from pydantic import Field
 from metafs_cli.core.arrays import Floats, Ints, Mask, Singles
 from metafs_cli.core.settings import Settings
 from metafs_cli.core.task import Outcome
+from metafs_cli.kernels.compiling.structs import Callback
+from metafs_cli.kernels.proposal import Proposal
 from metafs_cli.objectives.base import Predictor
 from metafs_cli.optimizers.encoding import ENCODING_KEYS, Encoding, Inits, Transfers
 
@@ -58,6 +60,12 @@ class Context(Protocol):
     has_cohorts: bool
     """Whether the rows come from several cohorts, in which case the folds are whole cohorts."""
     encoding: Encoding
+    proposal: Proposal
+    """The last candidate. A compiled generation puts its next one here."""
+
+    @property
+    def evaluate_proposal(self) -> Callback:
+        """`evaluate` for compiled code, within `steps`. The proposal must be within the cap."""
 
     @property
     def spent(self) -> int:

@@ -6,9 +6,9 @@ from pydantic import Field
 from metafs_cli.core.arrays import Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import UNIT, Draws
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
-from metafs_cli.optimizers.transfer import TINY, ZERO
+from metafs_cli.optimizers.draws import UNIT, Draws, draw, permute
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, settle
+from metafs_cli.optimizers.transfer import TINY, ZERO, copy
 
 
 class CompetitiveSwarm(SwarmOptimizer):
@@ -20,17 +20,31 @@ class CompetitiveSwarm(SwarmOptimizer):
     phi: float = Field(default=0.1, ge=0, le=100, description="Pull to the swarm's mean position.")
 
     def search(self, context: Context) -> Search:
-        swarm = Swarm(context, self.transfer)
+        swarm = Swarm(context, self.transfer, draws=3)
         yield from swarm.start()
-        x, v = swarm.positions, np.zeros_like(swarm.positions)
+        velocities = np.zeros_like(swarm.positions)
         for t in context.steps():
-            mean = x.mean(axis=0)
-            order = context.rng.permutation(context.population).tolist()
-            for pair in zip(order[::2], order[1::2], strict=False):  # An odd particle sits out.
-                winner, loser = sorted(pair, key=swarm.fitness.__getitem__)
-                _learn(x[loser], v[loser], x[winner], mean, self.phi, swarm.generator.draws(3))
-                yield from swarm.settle(loser)
+            _generation(swarm, velocities, self.phi)
             yield from self.after_iteration(swarm, context, t)
+
+
+@compiled_in_place
+def _generation(swarm: Swarm, v: Singles, phi: float) -> None:
+    x, mean, order = swarm.positions, swarm.mean, swarm.ranked
+    copy(mean, x[0])
+    for i in range(1, len(x)):
+        for j in range(len(mean)):
+            mean[j] += x[i, j]
+    for j in range(len(mean)):
+        mean[j] /= np.float32(len(x))
+    permute(order, swarm.rng)
+    for pair in range(len(x) // 2):  # An odd particle sits out.
+        winner, loser = order[2 * pair], order[2 * pair + 1]
+        if swarm.fitness[loser] < swarm.fitness[winner]:
+            winner, loser = loser, winner
+        draw(swarm.generator, 3)
+        _learn(x[loser], v[loser], x[winner], mean, phi, swarm.generator.table)
+        settle(swarm, loser)
 
 
 @compiled_in_place

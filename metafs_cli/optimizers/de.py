@@ -5,12 +5,13 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from metafs_cli.core.arrays import Singles
+from metafs_cli.core.arrays import Ints, Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
+from metafs_cli.kernels.compiling.structs import next_double
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import UNIT, Draws
+from metafs_cli.optimizers.draws import UNIT, Draws, draw, permute
 from metafs_cli.optimizers.parameters import require_order
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, attempt
 
 
 class DifferentialEvolution(SwarmOptimizer):
@@ -31,17 +32,26 @@ class DifferentialEvolution(SwarmOptimizer):
         return self
 
     def search(self, context: Context) -> Search:
-        rng, swarm = context.rng, Swarm(context, self.transfer)
+        swarm = Swarm(context, self.transfer, draws=2)
         yield from swarm.start()
+        others = np.empty(context.population - 1, np.int64)
         for t in context.steps():
-            for i in range(context.population):
-                others = rng.permutation(context.population - 1)[:3].tolist()
-                a, b, c = (swarm.positions[k + (k >= i)] for k in others)
-                x, r = swarm.positions[i], swarm.generator.draws(2)
-                forced = int(rng.random() * context.n_features)
-                _cross(swarm.trial, x, a, b, c, self.f_min, self.f_max, self.cr, forced, r)
-                yield from swarm.attempt(i)
+            _generation(swarm, others, self.f_min, self.f_max, self.cr)
             yield from self.after_iteration(swarm, context, t)
+
+
+@compiled_in_place
+def _generation(swarm: Swarm, others: Ints, f_min: float, f_max: float, cr: float) -> None:
+    x, r = swarm.positions, swarm.generator.table
+    for i in range(len(x)):
+        permute(others, swarm.rng)
+        for k in range(3):
+            others[k] += others[k] >= i
+        a, b, c = x[others[0]], x[others[1]], x[others[2]]
+        forced = int(next_double(swarm.rng) * x.shape[1])
+        draw(swarm.generator, 2)
+        _cross(swarm.trial, x[i], a, b, c, f_min, f_max, cr, forced, r)
+        attempt(swarm, i, True)
 
 
 @compiled_in_place

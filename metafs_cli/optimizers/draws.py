@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metafs_cli.core.arrays import Floats
+from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.kernels.compiling.jit import compiled_in_place
+from metafs_cli.kernels.compiling.structs import Struct, next_uint32
+from metafs_cli.kernels.proposal import Words
 
-Words = NDArray[np.uint64]
 Draws = NDArray[np.uint16]
 """Uniform 16-bit integers: `np.float32(draw) * UNIT` is uniform on [0, 1).
 
@@ -29,36 +30,36 @@ def levels() -> Floats:
     return (np.arange(LEVELS) + 0.5) / LEVELS
 
 
-class FastGenerator:
+class FastGenerator(Struct):
     """NumPy's SFC64 generator, run as many streams side by side so that it vectorises."""
 
-    def __init__(self, rng: np.random.Generator, n_features: int) -> None:
+    table: Draws
+    """`draw` fills its first rows, with a draw for each gene."""
+    _words: Words
+    _state: Words
+
+    def __init__(self, rng: np.random.Generator, n_features: int, rows: int = 1) -> None:
         self._state = rng.integers(2**64, size=3 * STREAMS + 1, dtype=np.uint64)
-        self._n_features = n_features
-        self._words = np.empty(0, np.uint64)
-        self._views: dict[int, tuple[Words, Draws]] = {}
+        self._reserve(rows, n_features)
 
     def draws(self, rows: int) -> Draws:
         """Return `rows` new draws for each gene. The next call overwrites them."""
-        words, draws = self._views.get(rows) or self._view(rows)
-        _fill(words, self._state)
-        return draws
+        if rows > len(self.table):
+            self._reserve(rows, self.table.shape[1])
+        draw(self, rows)
+        return self.table[:rows]
 
-    def _view(self, rows: int) -> tuple[Words, Draws]:
-        count = rows * self._n_features
-        length = -(-count // (_DRAWS_PER_WORD * _BLOCK)) * _BLOCK
-        if length > len(self._words):
-            self._words = np.empty(length, np.uint64)
-            self._views.clear()
-        words = self._words[:length]
-        self._views[rows] = words, words.view(np.uint16)[:count].reshape(rows, self._n_features)
-        return self._views[rows]
+    def _reserve(self, rows: int, n_features: int) -> None:
+        count = rows * n_features
+        self._words = np.empty(-(-count // (_DRAWS_PER_WORD * _BLOCK)) * _BLOCK, np.uint64)
+        self.table = self._words.view(np.uint16)[:count].reshape(rows, n_features)
 
 
 @compiled_in_place
-def _fill(words: Words, state: Words) -> None:
-    """`state` holds every stream's a, then b, then c, and last the counter that they share."""
-    for block in range(len(words) // _BLOCK):
+def draw(generator: FastGenerator, rows: int) -> None:
+    """The state holds every stream's a, then b, then c, and last the counter that they share."""
+    words, state = generator._words, generator._state
+    for block in range(-(-rows * generator.table.shape[1] // (_DRAWS_PER_WORD * _BLOCK))):
         counter = state[3 * STREAMS]
         for i in range(STREAMS):
             a, b, c = state[i], state[STREAMS + i], state[2 * STREAMS + i]
@@ -70,3 +71,17 @@ def _fill(words: Words, state: Words) -> None:
                 words[np.uint64(block * _BLOCK + k * STREAMS + i)] = word
             state[i], state[STREAMS + i], state[2 * STREAMS + i] = a, b, c
         state[3 * STREAMS] = counter + np.uint64(_ROUNDS)
+
+
+@compiled_in_place
+def permute(numbers: Ints, rng: int) -> None:
+    """Fill `numbers` as NumPy's `permutation` would, from the bit generator at this address."""
+    for index in range(len(numbers)):
+        numbers[index] = index
+    for index in range(len(numbers) - 1, 0, -1):
+        bits, other = 1, index + 1
+        while bits < index:
+            bits = 2 * bits + 1
+        while other > index:
+            other = next_uint32(rng) & bits
+        numbers[index], numbers[other] = numbers[other], numbers[index]

@@ -1,17 +1,16 @@
 """The firefly algorithm, in which each agent moves towards all agents with a better fitness."""
 
 import math
-from bisect import bisect_left
 
 import numpy as np
 from pydantic import Field
 
-from metafs_cli.core.arrays import Singles
-from metafs_cli.kernels.compiling.jit import compiled_sums
+from metafs_cli.core.arrays import Floats, Singles
+from metafs_cli.kernels.compiling.jit import compiled_in_place, compiled_sums
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import UNIT, Draws
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
-from metafs_cli.optimizers.transfer import HALF, ZERO
+from metafs_cli.optimizers.draws import UNIT, Draws, draw
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, rank, settle
+from metafs_cli.optimizers.transfer import HALF, ZERO, copy
 
 FINAL_ALPHA_SHARE = 0.0001 / 0.9
 
@@ -29,20 +28,32 @@ class Firefly(SwarmOptimizer):
     )
 
     def search(self, context: Context) -> Search:
-        swarm = Swarm(context, self.transfer)
+        swarm = Swarm(context, self.transfer, draws=context.population)
         yield from swarm.start()
-        before = np.empty_like(swarm.positions)
+        before, light = np.empty_like(swarm.positions), np.empty_like(swarm.fitness)
         for t in context.steps():
             alpha = self.alpha * FINAL_ALPHA_SHARE ** (t / context.iterations)
-            order, fitness = swarm.order(), sorted(swarm.fitness)
-            swarm.positions.take(order, axis=0, out=before, mode="clip")
-            for i in order:
-                x = swarm.positions[i]
-                if n_brighter := bisect_left(fitness, swarm.fitness[i]):
-                    r = swarm.generator.draws(n_brighter)
-                    _attract(x, before[:n_brighter], alpha, self.beta_min, self.gamma, r)
-                yield from swarm.settle(i)
+            _generation(swarm, before, light, alpha, self.beta_min, self.gamma)
             yield from self.after_iteration(swarm, context, t)
+
+
+@compiled_in_place
+def _generation(
+    swarm: Swarm, before: Singles, light: Floats, alpha: float, beta_min: float, gamma: float
+) -> None:
+    """`before` and `light` get the positions and the fitness, from the best firefly on."""
+    rank(swarm)
+    for place, i in enumerate(swarm.ranked):
+        copy(before[place], swarm.positions[i])
+        light[place] = swarm.fitness[i]
+    n_brighter, r = 0, swarm.generator.table
+    for i in swarm.ranked:
+        while light[n_brighter] < swarm.fitness[i]:
+            n_brighter += 1
+        if n_brighter:
+            draw(swarm.generator, n_brighter)
+            _attract(swarm.positions[i], before[:n_brighter], alpha, beta_min, gamma, r)
+        settle(swarm, i)
 
 
 @compiled_sums

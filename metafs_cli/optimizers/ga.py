@@ -1,25 +1,17 @@
 """A real-coded genetic algorithm: roulette selection, blend crossover and Gaussian mutation."""
 
 import math
-from collections.abc import Iterator
-from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from metafs_cli.core.arrays import Mask, Singles
+from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.core.errors import InputError
 from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import UNIT, Draws, FastGenerator
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
-
-
-class _Individual(NamedTuple):
-    position: Singles
-    mask: Mask
-    fitness: float
+from metafs_cli.optimizers.draws import UNIT, Draws, draw
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, settle
+from metafs_cli.optimizers.transfer import copy
 
 
 class Genetic(SwarmOptimizer):
@@ -53,40 +45,76 @@ class Genetic(SwarmOptimizer):
         return math.floor(self.pc * population / 2 + 0.5), math.floor(self.pm * population + 0.5)
 
     def search(self, context: Context) -> Search:
-        rng, swarm = context.rng, Swarm(context, self.transfer)
+        rng, size, n_features = context.rng, context.population, context.n_features
+        n_pairs, n_mutants = self._offspring_counts(size)
+        swarm = Swarm(context, self.transfer, spare=2 * n_pairs + n_mutants)
         yield from swarm.start()
-        pool = list(map(_Individual, swarm.positions, swarm.masks, swarm.fitness))
-        worst = 0.0
+        count = math.ceil(self.mu * n_features)
+        genes = np.empty((n_mutants, count), np.int64)
+        steps = np.empty((n_mutants, count), np.float32)
+        wheel = np.empty(size)
+        # The rows of the swarm, with the parents first. The offspring overwrite the other rows.
+        rows, worst = np.arange(len(swarm.fitness)), float(swarm.fitness[:size].max())
         for _ in context.steps():
-            worst = max(worst, *(one.fitness for one in pool))
-            parents = sorted(pool, key=attrgetter("fitness"))[: context.population]
-            pool = parents.copy()
-            for x, parent in self._offspring(parents, worst, rng, swarm.generator):
-                pool.append(_Individual(x, *(yield from swarm.score(x, parent.mask))))
+            rows = rows[swarm.fitness[rows].argsort(kind="stable")]
+            spins, mutated = rng.random(2 * n_pairs), rng.integers(size, size=n_mutants)
+            for k in range(n_mutants):
+                genes[k] = rng.choice(n_features, count, replace=False, shuffle=False)
+                rng.standard_normal(dtype=np.float32, out=steps[k])
+            worst = _generation(
+                swarm, rows[:size], rows[size:], worst, self.beta, self.gamma, wheel, spins,
+                mutated, genes, self.sigma * steps,
+            )  # fmt: skip
 
-    def _offspring(
-        self,
-        parents: list[_Individual],
-        worst: float,
-        rng: np.random.Generator,
-        generator: FastGenerator,
-    ) -> Iterator[tuple[Singles, _Individual]]:
-        """Yield each new position, with the parent whose mask the transfer function starts from."""
-        n_pairs, n_mutants = self._offspring_counts(len(parents))
-        fitness = np.array([one.fitness for one in parents])
-        wheel = np.cumsum(np.exp(-self.beta * ((fitness - fitness[0]) / (worst or 1))))
-        for i, k in wheel.searchsorted(rng.random((n_pairs, 2)) * wheel[-1]).tolist():
-            mother, father = parents[i], parents[k]
-            daughter, son = np.empty_like(mother.position), np.empty_like(father.position)
-            _blend(daughter, son, mother.position, father.position, self.gamma, generator.draws(1))
-            yield daughter, mother
-            yield son, father
-        for i in rng.integers(len(parents), size=n_mutants):
-            mutant = parents[i].position.copy()
-            count = math.ceil(self.mu * len(mutant))
-            genes = rng.choice(len(mutant), count, replace=False, shuffle=False)
-            mutant[genes] += self.sigma * rng.standard_normal(count, np.float32)
-            yield mutant, parents[i]
+
+@compiled_in_place
+def _generation(
+    swarm: Swarm,
+    parents: Ints,
+    offspring: Ints,
+    worst: float,
+    beta: float,
+    gamma: float,
+    wheel: Floats,
+    spins: Floats,
+    mutated: Ints,
+    genes: Ints,
+    steps: Singles,
+) -> float:
+    """Fill the rows of the offspring and score them. Return the worst fitness seen so far."""
+
+    x, masks, fitness = swarm.positions, swarm.masks, swarm.fitness
+    total = 0.0
+    for place, row in enumerate(parents):
+        total += math.exp(-beta * ((fitness[row] - fitness[parents[0]]) / (worst or 1.0)))
+        wheel[place] = total
+    for k, child in enumerate(offspring):
+        if k >= len(spins):
+            parent = parents[mutated[k - len(spins)]]
+            copy(x[child], x[parent])
+            for index in range(genes.shape[1]):
+                x[child, genes[k - len(spins), index]] += steps[k - len(spins), index]
+        else:
+            parent = parents[_spin(wheel, spins[k])]
+            if k % 2 == 0:
+                father, son = parents[_spin(wheel, spins[k + 1])], offspring[k + 1]
+                draw(swarm.generator, 1)
+                _blend(x[child], x[son], x[parent], x[father], gamma, swarm.generator.table)
+        copy(masks[child], masks[parent])  # A V shape flips the parent's genes.
+        settle(swarm, child)
+    highest = worst
+    for row in offspring:
+        highest = max(highest, fitness[row])
+    return highest
+
+
+@compiled_in_place
+def _spin(wheel: Floats, r: float) -> int:
+    """Return the place that a uniform draw selects, from the cumulative weights."""
+    place = 0
+    while wheel[place] < r * wheel[-1]:
+        place += 1
+    return place
 
 
 @compiled_in_place

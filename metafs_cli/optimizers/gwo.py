@@ -5,8 +5,14 @@ import numpy as np
 from metafs_cli.core.arrays import Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import UNIT, Draws
-from metafs_cli.optimizers.swarm import Elite, Swarm, SwarmOptimizer
+from metafs_cli.optimizers.draws import UNIT, Draws, draw
+from metafs_cli.optimizers.swarm import (
+    Elite,
+    Swarm,
+    SwarmOptimizer,
+    admit,
+    settle,
+)
 
 
 class GreyWolf(SwarmOptimizer):
@@ -16,19 +22,24 @@ class GreyWolf(SwarmOptimizer):
     smallest_population = 3
 
     def search(self, context: Context) -> Search:
-        swarm = Swarm(context, self.transfer)
+        swarm, leaders = Swarm(context, self.transfer, draws=6), Elite(3, context.n_features)
         yield from swarm.start()
-        leaders = Elite(swarm, 3)
         for t in context.steps():
-            a = 2 * (1 - (t - 1) / context.iterations)
-            alpha, beta, delta = leaders.positions
-            # A wolf's move does not depend on the other wolves, so each is scored at once, while
-            # its position is still in the CPU's cache.
-            for i, x in enumerate(swarm.positions):
-                _follow_leaders(x, alpha, beta, delta, a, swarm.generator.draws(6))
-                yield from swarm.settle(i)
+            _generation(swarm, leaders, 2 * (1 - (t - 1) / context.iterations))
             yield from self.after_iteration(swarm, context, t)
-            leaders.admit(swarm)
+
+
+@compiled_in_place
+def _generation(swarm: Swarm, leaders: Elite, a: float) -> None:
+    admit(leaders, swarm)
+    positions, rows = leaders.positions, leaders.rows
+    alpha, beta, delta = positions[rows[0]], positions[rows[1]], positions[rows[2]]
+    # A wolf's move does not depend on the other wolves, so each is scored at once, while its
+    # position is still in the CPU's cache.
+    for i in range(len(swarm.positions)):
+        draw(swarm.generator, 6)
+        _follow_leaders(swarm.positions[i], alpha, beta, delta, a, swarm.generator.table)
+        settle(swarm, i)
 
 
 @compiled_in_place

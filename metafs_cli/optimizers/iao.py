@@ -1,10 +1,7 @@
 """The improved Aquila optimizer, a hybrid of the Aquila and whale optimizers."""
 
-from metafs_cli.core.arrays import Singles
 from metafs_cli.optimizers.ao import AquilaBase
-from metafs_cli.optimizers.moves import spiral
 from metafs_cli.optimizers.parameters import SpiralShape
-from metafs_cli.optimizers.swarm import CentredSwarm
 
 
 class ImprovedAquila(AquilaBase):
@@ -14,5 +11,5 @@ class ImprovedAquila(AquilaBase):
 
     b: SpiralShape = 1.0
 
-    def descend(self, swarm: CentredSwarm, x: Singles, r1: float, r2: float) -> None:
-        spiral(swarm.trial, x, swarm.best, self.b, 2 * r1 - 1)
+    def descent(self) -> tuple[bool, float, float]:
+        return True, self.b, 0.0

@@ -1,22 +1,24 @@
 """MAOA: the arithmetic optimization algorithm, with a ranked start and a neighbourhood search."""
 
 import math
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from metafs_cli.core.arrays import Ints, Mask, Singles
-from metafs_cli.kernels.compiling.jit import compiled
+from metafs_cli.core.arrays import Ints, Mask
+from metafs_cli.kernels.compiling.jit import compiled_in_place
+from metafs_cli.kernels.compiling.structs import Struct, next_double
+from metafs_cli.kernels.proposal import Proposal, list_genes, take_mask
 from metafs_cli.objectives.rankings import check_ranking
 from metafs_cli.optimizers.aoa import Arithmetic, operate
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import FastGenerator
+from metafs_cli.optimizers.draws import draw
 from metafs_cli.optimizers.encoding import OwnInit
 from metafs_cli.optimizers.parameters import Ranking
 from metafs_cli.optimizers.sets import nth_unselected, pick, random_mask
-from metafs_cli.optimizers.transfer import Transfer
+from metafs_cli.optimizers.swarm import Swarm, score
+from metafs_cli.optimizers.transfer import copy, find_mask
 
 START_CHANCES = {"sparse": (0.5, 0.0), "literal": (0.75, 0.5)}
 """A gene's chance of starting selected, in the better and in the worse half of the ranking."""
@@ -45,79 +47,102 @@ class ModifiedArithmetic(Arithmetic):
         check_ranking(self.ranking, task)
 
     def search(self, context: Context) -> Search:
-        rng, generator = context.rng, FastGenerator(context.rng, context.n_features)
-        transfer = Transfer(self.transfer, context, generator)
-        order = context.ranking(self.ranking)
-        ranks = np.argsort(order)
-        chances = np.where(ranks < math.ceil(len(order) / 2), *START_CHANCES[self.start])
-
-        def around(mask: Mask) -> Neighbourhood:
-            return Neighbourhood(mask, order, ranks, context.max_features, context.encoding.mirror)
-
-        masks, fitness = [], []
-        for _ in range(context.population):
-            masks.append(context.start_mask() if self.init else random_mask(context, chances))
-            fitness.append((yield masks[-1]))
-        best_fitness = min(fitness)
-        best = around(masks[fitness.index(best_fitness)])
-
-        x = np.empty(context.n_features, np.float32)
+        swarm = Swarm(context, self.transfer, draws=2)
+        best = Neighbourhood(context.ranking(self.ranking), context.max_features, self.guided)
+        is_better_half = best.ranks < math.ceil(context.n_features / 2)
+        chances = np.where(is_better_half, *START_CHANCES[self.start])
+        for i in range(context.population):
+            swarm.masks[i] = context.start_mask() if self.init else random_mask(context, chances)
+            swarm.fitness[i] = yield swarm.masks[i]
+        mirror = context.encoding.mirror
+        _lead(swarm, int(swarm.fitness.argmin()), best, mirror)
         for t in context.steps():
             af, pf = self.schedule(t / context.iterations)
-            for i in range(context.population):
-                if rng.random() > af:
-                    operate(x, best.position, 0.0, pf, self.mu, generator.draws(2))
-                    candidates = iter([transfer(x, masks[i])])
-                else:
-                    candidates = (best.neighbour(rng, self.guided) for _ in range(self.rsn))
-                for candidate in candidates:
-                    if (found := (yield candidate)) < fitness[i]:
-                        masks[i], fitness[i] = candidate, found
-                if fitness[i] < best_fitness:
-                    best_fitness = fitness[i]
-                    best = around(masks[i])
+            _generation(swarm, best, af, pf, self.mu, self.rsn, mirror)
 
 
-class Neighbourhood:
+class Neighbourhood(Struct):
     """The masks one NBChange or NBMove away from `mask`."""
 
-    def __init__(
-        self, mask: Mask, order: Ints, ranks: Ints, max_features: int, mirror: bool = False
-    ) -> None:
-        self._mirror = mirror
-        self._mask = mask
-        self._order = order
-        self._ranks = ranks
-        self._max_features = max_features
-        self._selected = mask.nonzero()[0]
+    mask: Mask
+    selected: Proposal
+    """The same genes, as a list."""
+    order: Ints
+    ranks: Ints
+    max_features: int
+    guided: bool
 
-    @cached_property
-    def position(self) -> Singles:
-        return (self._mask ^ self._mirror).astype(np.float32)
-
-    def neighbour(self, rng: np.random.Generator, guided: bool) -> Mask:
-        mask, n_features = self._mask.copy(), len(self._mask)
-        operator, direction, first, second, leaver = rng.random(5).tolist()
-        if operator < 0.5 and n_features > 1:
-            source, target = int(first * n_features), int(second * (n_features - 1))
-            move_bit(mask, self._order, source, target + (target >= source))
-            return mask
-        gene = self._by_rank(direction, first, second) if guided else int(first * n_features)
-        mask[gene] = not mask[gene]
-        if mask[gene] and len(self._selected) == self._max_features:
-            mask[pick(self._selected, leaver)] = False
-        return mask
-
-    def _by_rank(self, direction: float, *draws: float) -> int:
-        """Return the worse of two selected genes, or the better of two unselected genes."""
-        n_others = len(self._mask) - len(self._selected)
-        if direction < 0.5 or not n_others:
-            return max((pick(self._selected, r) for r in draws), key=self._ranks.item)
-        others = (nth_unselected(self._selected, int(r * n_others)) for r in draws)
-        return min(others, key=self._ranks.item)
+    def __init__(self, order: Ints, max_features: int, guided: bool) -> None:
+        self.mask, self.selected = np.zeros(len(order), np.bool_), Proposal(len(order))
+        self.order, self.ranks = order, np.argsort(order)
+        self.max_features, self.guided = max_features, guided
 
 
-@compiled
+@compiled_in_place
+def _generation(
+    swarm: Swarm, best: Neighbourhood, af: float, pf: float, mu: float, rsn: int, mirror: bool
+) -> None:
+    candidate = swarm.transfer.mask
+    for i in range(len(swarm.masks)):
+        explores = next_double(swarm.rng) > af
+        for _ in range(1 if explores else rsn):
+            if explores:
+                draw(swarm.generator, 2)
+                operate(swarm.trial, swarm.best, 0.0, pf, mu, swarm.generator.table)
+                find_mask(swarm.transfer, swarm.trial, swarm.masks[i], True)
+            else:
+                find_neighbour(candidate, best, swarm.rng)
+            found = score(swarm, candidate)
+            if found < swarm.fitness[i]:
+                copy(swarm.masks[i], candidate)
+                swarm.fitness[i] = found
+        if swarm.fitness[i] < swarm.best_fitness:
+            _lead(swarm, i, best, mirror)
+
+
+@compiled_in_place
+def _lead(swarm: Swarm, i: int, best: Neighbourhood, mirror: bool) -> None:
+    """Make agent i the best, whose position and neighbours all moves start from."""
+    mask, position = swarm.masks[i], swarm.best
+    centre(best, mask)
+    for j in range(len(mask)):
+        position[j] = mask[j] != mirror
+    swarm.best_fitness = swarm.fitness[i]
+
+
+@compiled_in_place
+def centre(around: Neighbourhood, mask: Mask) -> None:
+    copy(around.mask, mask)
+    take_mask(around.selected, mask)
+    list_genes(around.selected, len(mask))
+
+
+@compiled_in_place
+def find_neighbour(mask: Mask, around: Neighbourhood, rng: int) -> None:
+    selected, n_features = around.selected.genes[: around.selected.size], len(mask)
+    operator, direction = next_double(rng), next_double(rng)
+    first, second, leaver = next_double(rng), next_double(rng), next_double(rng)
+    copy(mask, around.mask)
+    if operator < 0.5 and n_features > 1:
+        source, target = int(first * n_features), int(second * (n_features - 1))
+        move_bit(mask, around.order, source, target + (target >= source))
+        return
+    n_others, ranks = n_features - len(selected), around.ranks
+    if not around.guided:
+        gene = int(first * n_features)
+    elif direction < 0.5 or not n_others:  # The worse of two selected genes.
+        gene, other = pick(selected, first), pick(selected, second)
+        gene = other if ranks[other] > ranks[gene] else gene
+    else:  # The better of two unselected genes.
+        gene = nth_unselected(selected, int(first * n_others))
+        other = nth_unselected(selected, int(second * n_others))
+        gene = other if ranks[other] < ranks[gene] else gene
+    mask[gene] = not mask[gene]
+    if mask[gene] and len(selected) == around.max_features:
+        mask[pick(selected, leaver)] = False
+
+
+@compiled_in_place
 def move_bit(mask: Mask, order: Ints, source: int, target: int) -> None:
     """NBMove: with the bits laid out in rank order, take one out and put it back at `target`."""
     carried = mask[order[source]]

@@ -1,15 +1,22 @@
 """Moth-flame optimization, in which agents spiral around the best positions found so far."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from metafs_cli.core.arrays import Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import LEVELS, Draws, levels
+from metafs_cli.optimizers.draws import LEVELS, Draws, draw, levels
 from metafs_cli.optimizers.parameters import SpiralShape
-from metafs_cli.optimizers.swarm import Elite, Swarm, SwarmOptimizer
+from metafs_cli.optimizers.swarm import (
+    Elite,
+    Swarm,
+    SwarmOptimizer,
+    admit,
+    settle,
+)
 
 
 class MothFlame(SwarmOptimizer):
@@ -22,20 +29,32 @@ class MothFlame(SwarmOptimizer):
     def search(self, context: Context) -> Search:
         swarm, size = Swarm(context, self.transfer), context.population
         yield from swarm.start()
-        flames = Elite(swarm, size)
-        s = 1 - 3 * levels()
-        spiral = (np.exp(self.b * s) * np.cos(2 * np.pi * s)).astype(np.float32)
+        flames, spiral = Elite(size, context.n_features), _spiral(self.b)
         for t in context.steps():
             progress = t / context.iterations
             burning = math.floor(size - progress * (size - 1) + 0.5)
             a = -1 - progress
             reach = round(LEVELS * (1 - a) / 3)  # The part of the table with s from 1 down to a.
-            for i, x in enumerate(swarm.positions):
-                target = flames.positions[min(i, burning - 1)]
-                _fly(x, flames.positions[i], target, spiral, reach, swarm.generator.draws(1))
-                yield from swarm.settle(i)
+            _generation(swarm, flames, burning, spiral, reach)
             yield from self.after_iteration(swarm, context, t)
-            flames.admit(swarm)
+
+
+@lru_cache(maxsize=8)
+def _spiral(b: float) -> Singles:
+    """Return a table of the spiral, for s from 1 down to -2."""
+    s = 1 - 3 * levels()
+    return np.asarray(np.exp(b * s) * np.cos(2 * np.pi * s), np.float32)
+
+
+@compiled_in_place
+def _generation(swarm: Swarm, flames: Elite, burning: int, spiral: Singles, reach: int) -> None:
+    admit(flames, swarm)
+    for i in range(len(swarm.positions)):
+        flame = flames.positions[flames.rows[i]]
+        target = flames.positions[flames.rows[min(i, burning - 1)]]
+        draw(swarm.generator, 1)
+        _fly(swarm.positions[i], flame, target, spiral, reach, swarm.generator.table)
+        settle(swarm, i)
 
 
 @compiled_in_place

@@ -24,6 +24,7 @@ def circle(out: Singles, base: Singles, step: float, a: float, p: Singles, q: Si
         out[j] = base[j] + np.float32(step) * abs(np.float32(a) * p[j] - q[j])
 
 
+@compiled_in_place
 def spiral(out: Singles, x: Singles, best: Singles, b: float, turn: float) -> None:
     """Set `out` to a point on the whale's spiral around `best`. `turn` is l in the papers."""
     circle(out, best, math.exp(b * turn) * math.cos(2 * math.pi * turn), 1.0, best, x)

@@ -3,12 +3,12 @@
 import numpy as np
 from pydantic import Field
 
-from metafs_cli.core.arrays import Singles
+from metafs_cli.core.arrays import Floats, Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import UNIT, Draws
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
-from metafs_cli.optimizers.transfer import ONE, TINY, ZERO
+from metafs_cli.optimizers.draws import UNIT, Draws, draw
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, settle
+from metafs_cli.optimizers.transfer import ONE, TINY, ZERO, copy
 
 
 class ParticleSwarm(SwarmOptimizer):
@@ -25,26 +25,39 @@ class ParticleSwarm(SwarmOptimizer):
     v_max: float = Field(default=0.1, gt=0, le=100, description="Speed limit in each dimension.")
 
     def search(self, context: Context) -> Search:
-        swarm = Swarm(context, self.transfer)
+        swarm = Swarm(context, self.transfer, draws=2)
         yield from swarm.start()
         velocities = np.zeros_like(swarm.positions)
         own_bests, own_fitness = swarm.positions.copy(), swarm.fitness.copy()
-        particles = list(zip(swarm.positions, velocities, own_bests, strict=True))
-        c1, c2, v_max = self.c1, self.c2, self.v_max
-
-        def remember(i: int) -> None:
-            if swarm.fitness[i] < own_fitness[i]:
-                own_bests[i], own_fitness[i] = swarm.positions[i], swarm.fitness[i]
-
         for t in context.steps():
             w = self.w * self.damping ** (t - 1)
-            for i, (x, v, own_best) in enumerate(particles):
-                _fly(x, v, own_best, swarm.best, w, c1, c2, v_max, swarm.generator.draws(2))
-                yield from swarm.settle(i)
-                remember(i)
+            _generation(swarm, velocities, own_bests, own_fitness, w, self.c1, self.c2, self.v_max)
             yield from self.after_iteration(swarm, context, t)
-            for i in range(context.population):
-                remember(i)
+
+
+@compiled_in_place
+def _generation(
+    swarm: Swarm,
+    velocities: Singles,
+    own_bests: Singles,
+    own_fitness: Floats,
+    w: float,
+    c1: float,
+    c2: float,
+    v_max: float,
+) -> None:
+    def remember(i: int) -> None:
+        if swarm.fitness[i] < own_fitness[i]:
+            copy(own_bests[i], swarm.positions[i])
+            own_fitness[i] = swarm.fitness[i]
+
+    r = swarm.generator.table
+    for i in range(len(velocities)):
+        remember(i)  # An added operator may have moved the particle.
+        draw(swarm.generator, 2)
+        _fly(swarm.positions[i], velocities[i], own_bests[i], swarm.best, w, c1, c2, v_max, r)
+        settle(swarm, i)
+        remember(i)
 
 
 @compiled_in_place

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metafs_cli.core.arrays import Floats, Ints, Mask
-from metafs_cli.kernels.compiling.jit import compiled
+from metafs_cli.kernels.compiling.jit import compiled, compiled_in_place
 from metafs_cli.optimizers.base import Context
 
 _HOPELESS = 50
@@ -34,6 +34,7 @@ def _sample(mask: Mask, draws: Floats) -> None:
         mask[last if mask[gene] else gene] = True
 
 
+@compiled_in_place
 def pick(genes: Ints, r: float) -> int:
     """Return the gene that a uniform draw `r` in [0, 1) selects."""
     return int(genes[int(r * len(genes))])
@@ -66,7 +67,7 @@ def add(genes: Ints, context: Context, favourites: Ints | None = None) -> Ints:
     return np.concatenate((genes[:place], [gene], genes[place:]))
 
 
-@compiled
+@compiled_in_place
 def nth_unselected(genes: Ints, n: int) -> int:
     """Return the n-th index, counting from 0, that is not among `genes`."""
     low, high = 0, len(genes)

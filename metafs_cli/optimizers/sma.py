@@ -5,11 +5,12 @@ import math
 import numpy as np
 from pydantic import Field
 
-from metafs_cli.core.arrays import Singles
+from metafs_cli.core.arrays import Floats, Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
+from metafs_cli.kernels.compiling.structs import next_double, next_uint32
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import LEVELS, UNIT, Draws
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
+from metafs_cli.optimizers.draws import LEVELS, UNIT, Draws, draw
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, rank, settle
 from metafs_cli.optimizers.transfer import ONE
 
 
@@ -21,25 +22,33 @@ class SlimeMould(SwarmOptimizer):
     z: float = Field(default=0.03, ge=0, le=1, description="Chance that an agent restarts.")
 
     def search(self, context: Context) -> Search:
-        rng, swarm = context.rng, Swarm(context, self.transfer)
+        swarm = Swarm(context, self.transfer, draws=5)
         yield from swarm.start()
+        signs = np.empty(context.population)
         for t in context.steps():
-            c = 1 - t / context.iterations
-            a = math.atanh(c)
-            lowest, highest = min(swarm.fitness), max(swarm.fitness)
-            better_half = set(swarm.order()[: context.population // 2])
-            for i, (x, fitness) in enumerate(zip(swarm.positions, swarm.fitness, strict=True)):
-                if rng.random() < self.z:
-                    rng.random(dtype=np.float32, out=x)
-                    continue
-                q = (fitness - lowest) / (highest - lowest) if highest > lowest else 0.0
-                smell = math.log10(1 + q) * (1 if i in better_half else -1)
-                p = math.tanh(abs(fitness - swarm.best_fitness))
-                _approach_food(
-                    x, swarm.positions, swarm.best, p, a, c, smell, swarm.generator.draws(5)
-                )
-            yield from swarm.settle_all()
+            _generation(swarm, signs, 1 - t / context.iterations, self.z)
             yield from self.after_iteration(swarm, context, t)
+
+
+@compiled_in_place
+def _generation(swarm: Swarm, signs: Floats, c: float, z: float) -> None:
+    positions, fitness, ranked = swarm.positions, swarm.fitness, swarm.ranked
+    rank(swarm)
+    lowest, highest, a = fitness[ranked[0]], fitness[ranked[-1]], math.atanh(c)
+    for place, i in enumerate(ranked):
+        signs[i] = 1 if place < len(ranked) // 2 else -1
+    for i in range(len(positions)):
+        x = positions[i]
+        if next_double(swarm.rng) < z:
+            for j in range(len(x)):
+                x[j] = (next_uint32(swarm.rng) >> 8) * 2.0**-24  # A uniform float32.
+            continue
+        q = (fitness[i] - lowest) / (highest - lowest) if highest > lowest else 0.0
+        smell, p = math.log10(1 + q) * signs[i], math.tanh(abs(fitness[i] - swarm.best_fitness))
+        draw(swarm.generator, 5)
+        _approach_food(x, positions, swarm.best, p, a, c, smell, swarm.generator.table)
+    for i in range(len(positions)):
+        settle(swarm, i)
 
 
 @compiled_in_place

@@ -1,15 +1,15 @@
 """The salp swarm algorithm, in which a chain of agents follows leaders near the best position."""
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
 from metafs_cli.core.arrays import Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import HEADS, UNIT, Draws
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
+from metafs_cli.optimizers.draws import HEADS, UNIT, Draws, draw
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, settle
+from metafs_cli.optimizers.transfer import HALF
 
 
 class SalpSwarm(SwarmOptimizer):
@@ -19,18 +19,25 @@ class SalpSwarm(SwarmOptimizer):
     smallest_population = 2
 
     def search(self, context: Context) -> Search:
-        swarm, n_leaders = Swarm(context, self.transfer), context.population // 2
+        swarm = Swarm(context, self.transfer, draws=2)
         yield from swarm.start()
-        chain = swarm.positions
         for t in context.steps():
-            c1 = 2 * math.exp(-((4 * t / context.iterations) ** 2))
-            for x in chain[:n_leaders]:
-                _lead(x, swarm.best, c1, swarm.generator.draws(2))
-            for ahead, x in pairwise(chain[n_leaders - 1 :]):
-                x += ahead
-                x *= 0.5
-            yield from swarm.settle_all()
+            _generation(swarm, 2 * math.exp(-((4 * t / context.iterations) ** 2)))
             yield from self.after_iteration(swarm, context, t)
+
+
+@compiled_in_place
+def _generation(swarm: Swarm, c1: float) -> None:
+    chain = swarm.positions
+    for i in range(len(chain) // 2):
+        draw(swarm.generator, 2)
+        _lead(chain[i], swarm.best, c1, swarm.generator.table)
+    for i in range(len(chain) // 2, len(chain)):
+        x, ahead = chain[i], chain[i - 1]
+        for j in range(len(x)):
+            x[j] = (x[j] + ahead[j]) * HALF
+    for i in range(len(chain)):
+        settle(swarm, i)
 
 
 @compiled_in_place

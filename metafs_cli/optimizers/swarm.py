@@ -2,20 +2,21 @@
 
 import inspect
 import math
-from bisect import bisect_right
 from collections.abc import Generator
 from typing import ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metafs_cli.core.arrays import Floats, Mask, Singles
+from metafs_cli.core.arrays import Floats, Ints, Mask, Singles
 from metafs_cli.core.errors import InputError
-from metafs_cli.kernels.compiling.jit import compiled_in_place
+from metafs_cli.kernels.compiling.jit import compiled_in_place, inlined
+from metafs_cli.kernels.compiling.structs import Callback, Struct, call
+from metafs_cli.kernels.proposal import Proposal, take_mask
 from metafs_cli.optimizers.base import Candidate, Context, Optimizer
 from metafs_cli.optimizers.draws import FastGenerator
 from metafs_cli.optimizers.encoding import TransferName
-from metafs_cli.optimizers.transfer import Transfer
+from metafs_cli.optimizers.transfer import Transfer, copy, find_mask
 
 Result = TypeVar("Result")
 Scoring = Generator[Candidate, float, Result]
@@ -56,11 +57,11 @@ class SwarmOptimizer(Optimizer):
             )
 
 
-class Swarm:
-    """A search's agents. Call the methods that score with `yield from`.
+class Swarm(Struct):
+    """A search's agents. Call `start` and `move` with `yield from`.
 
-    Plug-ins use `start` and `move`. To save a copy, the built-in optimizers change `positions` and
-    then `settle`, or put a move in `trial` and `attempt` it.
+    A built-in optimizer runs each generation in one compiled function. That changes a row of
+    `positions` and calls `settle`, or puts a move in `trial` and calls `attempt`.
 
     Parameters
     ----------
@@ -68,116 +69,161 @@ class Swarm:
         The search.
     transfer : str
         The name of the transfer function.
+    draws : int
+        The most random numbers for each gene that a compiled move takes at once.
+    spare : int
+        Further rows after those of the population, for offspring.
 
     Attributes
     ----------
-    positions : ndarray
-        An agent in each row, in float32.
-    masks, fitness : list
-        Each agent's genes, and their fitness.
+    positions, masks : ndarray
+        An agent in each row: its position in float32, and its genes.
+    fitness : ndarray
+        Each agent's fitness.
     best, best_fitness : ndarray, float
         The best position seen, and its fitness.
     """
 
-    def __init__(self, context: Context, transfer: str) -> None:
+    positions: Singles
+    masks: Mask
+    fitness: Floats
+    best: Singles
+    best_fitness: float
+    trial: Singles
+    ranked: Ints
+    """After `rank`, the agents from best to worst."""
+    mean: Singles
+    """After `follow_mean`, the mean position, provided that agents move only by `attempt`."""
+    generator: FastGenerator
+    rng: int
+    """The address of the bit generator of the context's `rng`, for `next_double`."""
+    transfer: Transfer
+    _total: Floats
+    _proposal: Proposal
+    _evaluate: Callback
+
+    def __init__(self, context: Context, transfer: str, *, draws: int = 1, spare: int = 0) -> None:
+        rows, n_features = context.population + spare, context.n_features
         self._context = context
-        self.generator = FastGenerator(context.rng, context.n_features)
-        self._transfer = Transfer(transfer, context, self.generator)
-        self.positions = np.empty((context.population, context.n_features), np.float32)
-        self.masks: list[Mask] = []
-        self.fitness: list[float] = []
-        self.trial = np.empty(context.n_features, np.float32)
-        self.best = np.empty(context.n_features, np.float32)
-        self.best_fitness = math.inf
+        self.generator = FastGenerator(context.rng, n_features, draws)
+        self.rng = context.rng.bit_generator.ctypes.bit_generator.value
+        self.transfer = Transfer(transfer, context, self.generator)
+        self.positions = np.empty((rows, n_features), np.float32)
+        self.masks = np.zeros((rows, n_features), np.bool_)
+        self.fitness, self.best_fitness = np.full(rows, math.inf), math.inf
+        self.trial, self.best, self.mean = np.empty((3, n_features), np.float32)
+        self.ranked, self._total = np.empty(rows, np.int64), np.empty(0)
+        self._proposal, self._evaluate = context.proposal, context.evaluate_proposal
 
     def start(self) -> Scoring[None]:
         """Score the agents at their starting positions, redrawing any that selects nothing."""
-        for x in self.positions:
+        for i in range(self._context.population):
             mask = np.zeros(0, np.bool_)
-            while not mask.any():
-                x[:] = self._context.start_position()
-                mask = self._transfer.start(x)
-            self.masks.append(mask)
-            self.fitness.append(self._note(x, (yield mask)))
-
-    def score(self, x: Singles, current: Mask) -> Scoring[tuple[Mask, float]]:
-        """Clip and score a new position of the agent whose mask is `current`."""
-        mask = self._transfer(x, current)
-        return mask, self._note(x, (yield mask))
-
-    def settle(self, i: int) -> Scoring[None]:
-        """Score agent i at its current position."""
-        x = self.positions[i]
-        mask = self._transfer(x, self.masks[i])
-        self.masks[i], self.fitness[i] = mask, self._note(x, (yield mask))
-
-    def settle_all(self) -> Scoring[None]:
-        for i in range(len(self.positions)):
-            yield from self.settle(i)
-
-    def attempt(self, i: int, *, greedy: bool = True) -> Scoring[bool]:
-        """Score `trial` and move agent i there; if greedy, only for a strictly better fitness."""
-        mask = self._transfer(self.trial, self.masks[i])
-        fitness = self._note(self.trial, (yield mask))
-        if greedy and fitness >= self.fitness[i]:
-            return False
-        self._move_to_trial(i)
-        self.masks[i], self.fitness[i] = mask, fitness
-        return True
+            while not np.count_nonzero(mask):
+                self.trial[:] = self._context.start_position()
+                mask = self.transfer.start(self.trial)
+            _take_trial(self, i, (yield mask), False)
 
     def move(self, i: int, position: ArrayLike, *, greedy: bool = True) -> Scoring[bool]:
-        """Score the position, and move agent i there as `attempt` does. Return whether it moved."""
+        """Score the position and move agent i there; if greedy, only for a strictly better fitness.
+
+        Return whether the agent moved.
+        """
         self.trial[:] = position
-        return (yield from self.attempt(i, greedy=greedy))
+        fitness = yield self.transfer(self.trial, self.masks[i])
+        return _take_trial(self, int(i), fitness, bool(greedy))
 
     def order(self) -> list[int]:
         """Return the agents from best to worst. The earlier agent wins a tie."""
-        return sorted(range(len(self.fitness)), key=self.fitness.__getitem__)
+        rank(self)
+        order: list[int] = self.ranked.tolist()
+        return order
 
-    def _move_to_trial(self, i: int) -> None:
-        self.positions[i] = self.trial
-
-    def _note(self, x: Singles, fitness: float) -> float:
-        if fitness < self.best_fitness:
-            self.best[:] = x
-            self.best_fitness = fitness
-        return fitness
-
-
-class CentredSwarm(Swarm):
-    """A swarm that moves only by `attempt`, and keeps its mean position up to date."""
-
-    def start(self) -> Scoring[None]:
-        yield from super().start()
+    def follow_mean(self) -> None:
         self._total = self.positions.sum(axis=0, dtype=np.float64)
-        self.mean: Singles = (self._total / len(self.positions)).astype(np.float32)
-
-    def _move_to_trial(self, i: int) -> None:
-        _replace(self.positions[i], self.trial, self._total, self.mean, 1 / len(self.positions))
-
-
-class Elite:
-    """Copies of the best few positions seen, in order; the earlier one wins a tie."""
-
-    def __init__(self, swarm: Swarm, size: int) -> None:
-        self._size = size
-        self._fitness: list[float] = []
-        self.positions: list[Singles] = []
-        self.admit(swarm)
-
-    def admit(self, swarm: Swarm) -> None:
-        for i in swarm.order():
-            place = bisect_right(self._fitness, swarm.fitness[i])
-            if place == self._size:
-                break
-            self._fitness.insert(place, swarm.fitness[i])
-            self.positions.insert(place, swarm.positions[i].copy())
-            del self._fitness[self._size :], self.positions[self._size :]
+        self.mean[:] = self._total / len(self.positions)
 
 
 @compiled_in_place
-def _replace(x: Singles, new: Singles, total: Floats, mean: Singles, weight: float) -> None:
-    for j in range(len(x)):
-        total[j] += np.float64(new[j]) - np.float64(x[j])
+def score(swarm: Swarm, mask: Mask) -> float:
+    """Return the fitness of a mask that is within the cap, using one evaluation."""
+    take_mask(swarm._proposal, mask)
+    return float(call(swarm._evaluate))
+
+
+@compiled_in_place
+def settle(swarm: Swarm, i: int) -> None:
+    """Score agent i at its current position."""
+    find_mask(swarm.transfer, swarm.positions[i], swarm.masks[i], True)
+    fitness = swarm.fitness[i] = score(swarm, swarm.transfer.mask)
+    copy(swarm.masks[i], swarm.transfer.mask)
+    _note(swarm, swarm.positions[i], fitness)
+
+
+@compiled_in_place
+def attempt(swarm: Swarm, i: int, greedy: bool) -> bool:
+    """Do what `Swarm.move` does, for the position in `trial`."""
+    find_mask(swarm.transfer, swarm.trial, swarm.masks[i], True)
+    return _take_trial(swarm, i, score(swarm, swarm.transfer.mask), greedy)
+
+
+@compiled_in_place
+def _take_trial(swarm: Swarm, i: int, fitness: float, greedy: bool) -> bool:
+    x, trial, total, mean = swarm.positions[i], swarm.trial, swarm._total, swarm.mean
+    _note(swarm, trial, fitness)
+    if greedy and fitness >= swarm.fitness[i]:
+        return False
+    weight = 1 / len(swarm.positions)
+    for j in range(len(total)):
+        total[j] += np.float64(trial[j]) - np.float64(x[j])
         mean[j] = total[j] * weight
-        x[j] = new[j]
+    copy(x, trial)
+    copy(swarm.masks[i], swarm.transfer.mask)
+    swarm.fitness[i] = fitness
+    return True
+
+
+@inlined
+def _note(swarm: Swarm, x: Singles, fitness: float) -> None:
+    if fitness < swarm.best_fitness:
+        copy(swarm.best, x)
+        swarm.best_fitness = fitness
+
+
+@compiled_in_place
+def rank(swarm: Swarm) -> None:
+    """Sort the agents into `ranked`. The earlier agent wins a tie."""
+    ranked, fitness = swarm.ranked, swarm.fitness
+    for i in range(len(ranked)):
+        place = 0  # Counting has no branches, so it is faster than sorting a few dozen agents.
+        for other in range(len(ranked)):
+            place += (fitness[other] < fitness[i]) | ((fitness[other] == fitness[i]) & (other < i))
+        ranked[np.uint64(place)] = i
+
+
+class Elite(Struct):
+    """Copies of the best few positions seen; the earlier one wins a tie."""
+
+    positions: Singles
+    rows: Ints
+    """The rows of `positions`, from best to worst."""
+    _fitness: Floats
+
+    def __init__(self, size: int, n_features: int) -> None:
+        self.positions = np.empty((size, n_features), np.float32)
+        self.rows, self._fitness = np.arange(size), np.full(size, math.inf)
+
+
+@compiled_in_place
+def admit(elite: Elite, swarm: Swarm) -> None:
+    rows, fitness = elite.rows, elite._fitness
+    rank(swarm)
+    for i in swarm.ranked:
+        place, row = len(rows) - 1, rows[-1]
+        if swarm.fitness[i] >= fitness[place]:
+            break
+        while place and fitness[place - 1] > swarm.fitness[i]:
+            rows[place], fitness[place] = rows[place - 1], fitness[place - 1]
+            place -= 1
+        rows[place], fitness[place] = row, swarm.fitness[i]
+        copy(elite.positions[row], swarm.positions[i])

@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 from metafs_cli.core.arrays import Floats, Mask, Singles
 from metafs_cli.core.errors import InputError, suggest
 from metafs_cli.kernels.compiling.jit import compiled_in_place, inlined
+from metafs_cli.kernels.compiling.structs import Callback, Struct, call
 from metafs_cli.optimizers.base import Context
-from metafs_cli.optimizers.draws import UNIT, Draws, FastGenerator
+from metafs_cli.optimizers.draws import UNIT, Draws, FastGenerator, draw
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 TINY = np.float32(1e-12)
 """Smaller magnitudes become 0, before they decay into subnormal numbers, which are slow."""
 
 _TERMS, _SQUARINGS = 9, 3
-_BOOL = np.dtype(np.bool_)
+_NO_MASK, _NO_POLYNOMIAL = np.empty(0, np.bool_), np.empty(0, np.float32)
 
 
 def _logistic(z: Floats) -> Floats:
@@ -59,7 +60,7 @@ def _polynomial(name: str) -> Singles:
     return np.polyfit(x, y, _TERMS - 1).astype(np.float32)
 
 
-class Transfer:
+class Transfer(Struct):
     """One search's transfer function, with its mirroring and its cap on the number of genes.
 
     Parameters
@@ -73,19 +74,33 @@ class Transfer:
         The source of its draws. By default it makes one from `context.rng`.
     """
 
+    mask: Mask
+    """The mask of the last position."""
+    _capped: Mask
+    _heights: Singles
+    """The position on the scale on which high values select."""
+    _polynomial: Singles
+    _generator: FastGenerator
+    _cap: Callback
+    _max_features: int
+    _mirror: bool
+    _flips: bool
+    _overwrites: bool
+
     def __init__(self, name: str, context: Context, generator: FastGenerator | None = None) -> None:
         if name not in (names := ["threshold", *SELECT_PROBABILITY, *FLIP_PROBABILITY]):
             raise InputError(f"unknown transfer function '{name}'. {suggest(name, names)}")
-        encoding = context.encoding
+        encoding, size, cap = context.encoding, context.n_features, context.cap
         name = encoding.transfer or name
-        self._n_features, self._mirror = context.n_features, encoding.mirror
-        self._cap = context.cap if context.max_features < context.n_features else None
-        self._generator = generator or FastGenerator(context.rng, context.n_features)
-        self._polynomial = None if name == "threshold" else _polynomial(name)
-        self._flips = name in FLIP_PROBABILITY
-        self._overwrites = self._flips or name == "sigmoid"
-        self._only_threshold = name == "threshold" and not self._mirror and not self._cap
-        self._draws_start = encoding.init == "uniform" and not self._flips
+        mask, capped = self.mask, self._capped = np.empty((2, size), np.bool_)
+        heights = self._heights = np.empty(size, np.float32)
+        self._cap = Callback(lambda: np.copyto(capped, cap(mask, heights)))
+        self._max_features, self._mirror = context.max_features, encoding.mirror
+        self._generator = generator or FastGenerator(context.rng, size)
+        self._polynomial = _NO_POLYNOMIAL if name == "threshold" else _polynomial(name)
+        flips = self._flips = name in FLIP_PROBABILITY
+        self._overwrites = flips or name == "sigmoid"
+        self._draws_start = encoding.init == "uniform" and not flips
 
     def __call__(self, x: Singles, current: Mask | None = None) -> Mask:
         """Clip `x` in place and return its mask.
@@ -94,11 +109,17 @@ class Transfer:
         that it drops. `current` is the agent's previous mask. Without it, a V shape selects by the
         threshold.
         """
-        return self._apply(x, current, draws=current is not None or not self._flips)[0]
+        size = len(self.mask)
+        if len(x) != size or (current is not None and len(current) != size):
+            raise ValueError(f"a position and a mask need {size} values, one for each gene")
+        draws = current is not None or not self._flips
+        find_mask(self, x, _NO_MASK if current is None else current, draws)
+        return self.mask.copy()
 
     def start(self, x: Singles) -> Mask:
         """Return the mask of a starting position. A sparse start keeps exactly its own genes."""
-        return self._apply(x, None, draws=self._draws_start)[0]
+        find_mask(self, x, _NO_MASK, self._draws_start)
+        return self.mask.copy()
 
     def of_unknown_agent(self, position: NDArray[Any], *, starting: bool) -> Mask:
         """Return the mask of a position that a library or a plug-in has proposed.
@@ -107,43 +128,59 @@ class Transfer:
         position. The array is changed only if the rule or the cap has moved it.
         """
         x = position.astype(np.float32)
-        nearer = self._heights(x) >= HALF if self._flips else None
-        mask, moved = self._apply(x, nearer, draws=self._draws_start or not starting)
+        nearer = (ONE - x if self._mirror else x) >= HALF if self._flips else _NO_MASK
+        moved = find_mask(self, x, nearer, self._draws_start or not starting)
         if moved and position.flags.writeable:
             position[:] = x
-        return mask
+        return self.mask.copy()
 
-    def _heights(self, x: Singles) -> Singles:
-        """Return the position on the scale on which high values select. It is its own inverse."""
-        return ONE - x if self._mirror else x
 
-    def _apply(self, x: Singles, current: Mask | None, *, draws: bool) -> tuple[Mask, bool]:
-        """Return the mask, and whether `x` was changed by more than clipping."""
-        size = self._n_features
-        if len(x) != size or (current is not None and len(current) != size):
-            raise ValueError(f"a position and a mask need {size} values, one for each gene")
-        mask = np.empty(size, _BOOL)
-        if _clip_and_threshold(mask, x):
-            raise ValueError("an agent's position includes NaN")
-        if self._only_threshold:
-            return mask, False
-        heights = x
-        if self._mirror:
-            _clip_and_threshold(mask, heights := self._heights(x))
-        if draws and self._polynomial is not None:
-            if not self._flips:
-                _select(mask, heights, self._polynomial, self._generator.draws(1))
-            elif current is not None:
-                _flip(mask, heights, current, self._polynomial, self._generator.draws(1))
-        kept = self._cap(mask, heights) if self._cap else mask
-        if self._overwrites:
-            _overwrite(heights, kept)
-        elif kept is not mask:
-            _deselect(heights, mask, kept)
-        moved = self._overwrites or kept is not mask
-        if moved and self._mirror:
-            x[:] = self._heights(heights)
-        return kept, moved
+@compiled_in_place
+def find_mask(transfer: Transfer, x: Singles, current: Mask, draws: bool) -> bool:
+    """Set `transfer.mask`, and return whether `x` was changed by more than clipping."""
+    mask, heights = transfer.mask, transfer._heights
+    if _clip_and_threshold(mask, x):
+        raise ValueError("an agent's position includes NaN")
+    if not transfer._mirror:
+        return _follow_rule(transfer, x, current, draws)
+    for j in range(len(x)):
+        heights[j] = ONE - x[j]
+    _clip_and_threshold(mask, heights)
+    moved = _follow_rule(transfer, heights, current, draws)
+    for j in range(len(x) if moved else 0):
+        x[j] = ONE - heights[j]
+    return moved
+
+
+@compiled_in_place
+def _follow_rule(transfer: Transfer, heights: Singles, current: Mask, draws: bool) -> bool:
+    """Draw the mask and cap it. Return whether `heights` was changed."""
+    mask, capped, polynomial = transfer.mask, transfer._capped, transfer._polynomial
+    if draws and len(polynomial):
+        draw(transfer._generator, 1)
+        if transfer._flips:
+            _flip(mask, heights, current, polynomial, transfer._generator.table)
+        else:
+            _select(mask, heights, polynomial, transfer._generator.table)
+    size = 0
+    for j in range(len(mask) if transfer._max_features < len(mask) else 0):
+        size += mask[j]
+    is_too_large = size > transfer._max_features
+    if is_too_large:
+        copy(transfer._heights, heights)
+        call(transfer._cap)
+        _deselect(heights, mask, capped)
+        copy(mask, capped)
+    if transfer._overwrites:
+        copy(heights, mask)
+    return is_too_large or transfer._overwrites
+
+
+@inlined
+def copy(target: NDArray[Any], source: NDArray[Any]) -> None:
+    """numba's own `target[:] = source` is several times slower."""
+    for j in range(len(target)):
+        target[j] = source[j]
 
 
 @compiled_in_place
@@ -181,12 +218,6 @@ def _flip(mask: Mask, x: Singles, current: Mask, polynomial: Singles, r: Draws) 
     for j in range(len(x)):
         chance = _value(polynomial, abs(x[j] - np.float32(bits[j])))
         mask[j] = (bits[j] != 0) != ((np.float32(r[0, j]) + HALF) * UNIT < chance)
-
-
-@compiled_in_place
-def _overwrite(x: Singles, mask: Mask) -> None:
-    for j in range(len(x)):
-        x[j] = mask[j]
 
 
 @compiled_in_place

@@ -4,11 +4,13 @@ import numpy as np
 
 from metafs_cli.core.arrays import Singles
 from metafs_cli.kernels.compiling.jit import compiled_in_place
+from metafs_cli.kernels.compiling.structs import next_double
 from metafs_cli.optimizers.base import Context, Search
-from metafs_cli.optimizers.draws import LEVELS, Draws
+from metafs_cli.optimizers.draws import LEVELS, Draws, draw
 from metafs_cli.optimizers.moves import circle, spiral
 from metafs_cli.optimizers.parameters import SpiralShape
-from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer
+from metafs_cli.optimizers.swarm import Swarm, SwarmOptimizer, settle
+from metafs_cli.optimizers.transfer import copy
 
 
 class Whale(SwarmOptimizer):
@@ -21,22 +23,30 @@ class Whale(SwarmOptimizer):
     def search(self, context: Context) -> Search:
         swarm = Swarm(context, self.transfer)
         yield from swarm.start()
-        moved, others = swarm.trial, np.empty_like(swarm.trial)
+        others = np.empty_like(swarm.trial)
         for t in context.steps():
-            a = 2 * (1 - (t - 1) / context.iterations)
-            for x in swarm.positions:
-                r1, r2, p, r3 = context.rng.random(4).tolist()
-                coefficient_a, coefficient_c = 2 * a * r1 - a, 2 * r2
-                if p >= 0.5:
-                    spiral(moved, x, swarm.best, self.b, 2 * r3 - 1)
-                elif abs(coefficient_a) < 1:
-                    circle(moved, swarm.best, -coefficient_a, coefficient_c, swarm.best, x)
-                else:
-                    _mix(others, swarm.positions, swarm.generator.draws(1))
-                    circle(moved, others, -coefficient_a, coefficient_c, others, x)
-                x[:] = moved
-            yield from swarm.settle_all()
+            _generation(swarm, others, 2 * (1 - (t - 1) / context.iterations), self.b)
             yield from self.after_iteration(swarm, context, t)
+
+
+@compiled_in_place
+def _generation(swarm: Swarm, others: Singles, a: float, b: float) -> None:
+    moved, best, rng = swarm.trial, swarm.best, swarm.rng
+    for i in range(len(swarm.positions)):
+        x = swarm.positions[i]
+        coefficient_a, coefficient_c = 2 * a * next_double(rng) - a, 2 * next_double(rng)
+        p, turn = next_double(rng), 2 * next_double(rng) - 1
+        if p >= 0.5:
+            spiral(moved, x, best, b, turn)
+        elif abs(coefficient_a) < 1:
+            circle(moved, best, -coefficient_a, coefficient_c, best, x)
+        else:
+            draw(swarm.generator, 1)
+            _mix(others, swarm.positions, swarm.generator.table)
+            circle(moved, others, -coefficient_a, coefficient_c, others, x)
+        copy(x, moved)
+    for i in range(len(swarm.positions)):
+        settle(swarm, i)
 
 
 @compiled_in_place

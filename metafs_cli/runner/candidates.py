@@ -1,14 +1,13 @@
 """Converts an optimizer's candidate (a mask, positions or indices) into the subset to score."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Ints, Mask
-from metafs_cli.core.subset import Subset
-from metafs_cli.kernels.compiling.jit import compiled
-from metafs_cli.kernels.diversity import Diversity
+from metafs_cli.kernels.proposal import Proposal, take_genes, take_mask
 from metafs_cli.optimizers.base import Candidate
 from metafs_cli.optimizers.sets import random_bits
 
@@ -48,34 +47,39 @@ def positions_in(candidate: Candidate, n_features: int) -> NDArray[Any] | None:
     """Return the candidate as an array if it is a number for each gene, of a floating type."""
     array = _as_array(candidate)
     is_full = array.dtype.kind == "f" and array.shape == (n_features,)
-    return array if is_full and not np.isnan(array.min()) else None
+    return array if is_full and not _has_nan(array) else None
 
 
-def to_subset(candidate: Candidate, cap: Cap, diversity: Diversity, integer_masks: bool) -> Subset:
-    """Return the candidate as a new subset within the cap, and count it towards the diversity."""
+def propose(candidate: Candidate, proposal: Proposal, cap: Cap, integer_masks: bool) -> None:
+    """Put the candidate in `proposal`, reduced to the cap."""
     array = _as_array(candidate)
     kind, n_features = array.dtype.kind, cap.n_features
     is_full = array.shape == (n_features,)
     if is_full and kind == "b":
-        mask = cap.of_mask(array)
+        take_mask(proposal, cap.of_mask(array if array.flags.carray else array.copy()))
     elif is_full and kind == "f":
-        if np.isnan(array.min()):
+        if _has_nan(array):
             raise CandidateError("a candidate's positions include NaN")
-        mask = cap.of_mask(array >= 0.5)
+        take_mask(proposal, cap.of_mask(array >= 0.5))
     elif is_full and kind in "iu" and _is_mask(array, integer_masks):
-        mask = cap.of_mask(array == 1)
+        take_mask(proposal, cap.of_mask(array == 1))
     elif array.ndim == 1 and (kind in "iu" or not len(array)):
-        genes = _distinct_genes(array, n_features)
-        if len(genes) > cap.max_features:
-            genes = cap.draw(genes, cap.max_features)
-        diversity.add_genes(genes)
-        return Subset.from_genes(genes, n_features)
+        if not take_genes(proposal, array.astype(np.int64)):
+            wrong = array.min() if array.min() < 0 else array.max()
+            raise CandidateError(
+                f"a candidate names gene {wrong}; indices go from 0 to {n_features - 1}"
+            )
+        if len(array) > cap.max_features and proposal.size > cap.max_features:
+            take_genes(proposal, cap.draw(proposal.subset().genes, cap.max_features))
     else:
         raise CandidateError(
             f"a candidate must be gene indices, or {n_features} bits or positions, "
             f"not an array of {array.dtype} with shape {array.shape}"
         )
-    return diversity.add_mask(mask)
+
+
+def _has_nan(array: NDArray[Any]) -> bool:
+    return math.isnan(array[array.argmax()])  # NaN counts as the largest. `max` is slower.
 
 
 def _as_array(candidate: Candidate) -> NDArray[Any]:
@@ -93,28 +97,3 @@ def _is_mask(integers: NDArray[Any], even_if_distinct: bool) -> bool:
     low, high = integers.min(), integers.max()
     could_be_indices = low == 0 and high == len(integers) - 1
     return bool(low >= 0 and high <= 1 and (even_if_distinct or not could_be_indices))
-
-
-def _distinct_genes(indices: NDArray[Any], n_features: int) -> Ints:
-    genes = indices.astype(np.int64)
-    genes.sort()
-    count = _drop_repeats(genes, n_features)
-    if count < 0:
-        wrong = genes[0] if genes[0] < 0 else genes[-1]
-        raise CandidateError(
-            f"a candidate names gene {wrong}; indices go from 0 to {n_features - 1}"
-        )
-    return genes[:count]
-
-
-@compiled
-def _drop_repeats(genes: Ints, n_features: int) -> int:
-    """Deduplicate sorted indices in place. Return how many remain, or -1 if one is out of range."""
-    if len(genes) and not (genes[0] >= 0 and genes[-1] < n_features):
-        return -1
-    kept = min(len(genes), 1)
-    for index in range(1, len(genes)):
-        if genes[index] != genes[kept - 1]:
-            genes[kept] = genes[index]
-            kept += 1
-    return kept

@@ -2,15 +2,15 @@
 
 import copy
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints, Mask, Singles
-from metafs_cli.core.subset import Subset
 from metafs_cli.experiment.budget import Budget
-from metafs_cli.kernels.diversity import NARROW
+from metafs_cli.kernels.compiling.structs import Callback
 from metafs_cli.objectives.base import Problem
 from metafs_cli.objectives.rankings import rank
 from metafs_cli.optimizers.base import Answer, BudgetSpent, Candidate
@@ -18,12 +18,9 @@ from metafs_cli.optimizers.draws import FastGenerator
 from metafs_cli.optimizers.encoding import Encoding, few_genes
 from metafs_cli.optimizers.sets import random_mask
 from metafs_cli.optimizers.transfer import Transfer
-from metafs_cli.runner.candidates import Cap, positions_in, to_subset
-from metafs_cli.runner.fitness import EMPTY_FITNESS, Fitness
-from metafs_cli.runner.history import History
-
-_MOST_KNOWN = 20_000  # This many masks take at most 25 MB.
-_BOOL = np.dtype(np.bool_)
+from metafs_cli.runner.candidates import Cap, positions_in, propose
+from metafs_cli.runner.fitness import EMPTY_FITNESS
+from metafs_cli.runner.history import History, evaluate, evaluate_or_end
 
 
 class SearchContext:
@@ -32,7 +29,6 @@ class SearchContext:
     def __init__(
         self,
         problem: Problem,
-        fitness: Fitness,
         history: History,
         rng: np.random.Generator,
         *,
@@ -55,7 +51,6 @@ class SearchContext:
         self.n_features, self.max_features = len(problem.values), max_features
         self.population, self.iterations = budget.population, budget.iterations
         self.budget = budget.evaluations
-        self.exhausted = False
 
         cap_rng, self._ranking_rng = rng.spawn(2)
         self._cap = Cap(self.n_features, max_features, cap_rng)
@@ -70,17 +65,23 @@ class SearchContext:
         self._proposes_positions = False
         # The indices of one or two genes can look like a mask. Built-in optimizers mean indices.
         self._integer_masks = self.n_features > 2 or (self.n_features == 2 and not built_in)
-        self._problem, self._fitness, self._history = problem, fitness, history
+        self._problem, self._fitness, self._history = problem, history.fitness, history
+        self.proposal = history.fitness.proposal
         self._by_iterations = budget.counts == "iterations"
-        self._limit: float = self.budget
         self._stepping = False
         self._rankings: dict[str | None, Ints] = {}
-        self._last: Subset | None = None
-        self._known: dict[bytes, tuple[Subset, float]] = {}
 
     @property
     def spent(self) -> int:
         return self._history.spent
+
+    @property
+    def exhausted(self) -> bool:
+        return self._history.spent >= self._history.limit
+
+    @cached_property
+    def evaluate_proposal(self) -> Callback:
+        return Callback(evaluate_or_end, self._history)
 
     def evaluate(self, candidate: Candidate | Answer) -> float:
         if self.exhausted:
@@ -89,41 +90,27 @@ class SearchContext:
         answer = None
         if isinstance(candidate, Answer):
             answer, candidate = candidate, candidate.genes
-        if not self._stepping and history.diversity.n_subsets == self.population:
+        if not self._stepping and history.in_iteration == self.population:
             history.end_iteration()
-        flags = b""
-        if self.n_features <= NARROW and type(candidate) is np.ndarray:
-            flags = candidate.tobytes() if candidate.dtype is _BOOL and candidate.ndim == 1 else b""
-        if known := self._known.get(flags):
-            subset, fitness = known
-            history.diversity.add_flags(flags)
-        else:
-            subset = self._subset_of(candidate)
-            fitness = self._fitness.of(subset)
-            # A mask that the cap has reduced is not kept, because the cap draws anew each time.
-            if flags and flags.count(1) == subset.size and len(self._known) < _MOST_KNOWN:
-                self._known[flags] = subset, fitness
-        self._last = subset
-        history.add(subset, fitness)
-        if answer and subset.size:
-            history.set_answer(subset, fitness, answer)
-        self.exhausted = history.spent >= self._limit
+        self._propose(candidate)
+        fitness = evaluate(history)
+        if answer and self.proposal.size:
+            history.answer_with_last(answer)
         return fitness
 
     def steps(self) -> Iterator[float]:
-        self._stepping = True
+        self._stepping, end_iteration = True, self._history.end_iteration
         if self._by_iterations:
-            self._limit, self.exhausted = np.inf, False
+            self._history.limit = np.inf
             for t in range(1, self.iterations + 1):
-                self._history.end_iteration()
+                end_iteration()
                 yield float(t)
             return
-        idle = 0
+        idle, before = 0, -1
         while idle <= self.budget:  # A method that has stopped proposing would never finish.
-            self._history.end_iteration()
-            before = self.spent
-            yield min(max(before / self.population, 1.0), float(self.iterations))
-            idle += self.spent == before
+            spent = end_iteration()
+            idle, before = idle + (spent == before), spent
+            yield min(max(spent / self.population, 1.0), float(self.iterations))
 
     def start_mask(self) -> Mask:
         if self.encoding.init == "uniform":
@@ -148,30 +135,29 @@ class SearchContext:
         return self._rankings[method].copy()
 
     def objectives(self) -> tuple[float, int]:
-        if self._last is None or not self._last.size:
-            return EMPTY_FITNESS, self.n_features
-        return self._fitness.error(self._last), self._last.size
+        size = self.proposal.size
+        return (self._fitness.error, size) if size else (EMPTY_FITNESS, self.n_features)
 
     def detail(self) -> Floats:
-        return self._fitness.scorer.detail(self._last_with_genes()).copy()
+        self._require_genes()
+        return self._fitness.scorer.detail(self.proposal.subset()).copy()
 
     def recommend(self) -> None:
-        subset = self._last_with_genes()
-        self._history.set_answer(subset, self._fitness.of(subset), None)
+        self._require_genes()
+        self._history.answer_with_last(None)
 
-    def _subset_of(self, candidate: Candidate) -> Subset:
+    def _propose(self, candidate: Candidate) -> None:
         if self._transfer and (x := positions_in(candidate, self.n_features)) is not None:
             # Zeros and ones are a mask, unless the optimizer has shown that it has positions.
             self._proposes_positions = self._proposes_positions or bool((x != (x > 0)).any())
             if self._proposes_positions:
                 starting = self.spent < self.population
                 candidate = self._transfer.of_unknown_agent(x, starting=starting)
-        return to_subset(candidate, self._cap, self._history.diversity, self._integer_masks)
+        propose(candidate, self.proposal, self._cap, self._integer_masks)
 
-    def _last_with_genes(self) -> Subset:
-        if self._last is None or not self._last.size:
+    def _require_genes(self) -> None:
+        if not self.proposal.size:
             raise ValueError("this needs a last candidate with a gene in it")
-        return self._last
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -44,11 +44,12 @@ def run_search(
     n_features = len(problem.values)
     cap = min(max_features or n_features, n_features) if optimizer.obeys_cap else n_features
     metric = problem.outcome.task.metric(problem.metric)
-    fitness = Fitness(scorer, metric, error_weight, total_features or n_features)
-    history = History(n_features)
+    fitness = Fitness(
+        scorer, metric, error_weight, n_features, total_features or n_features, budget.evaluations
+    )
+    history = History(fitness, budget.evaluations)
     context = SearchContext(
         problem,
-        fitness,
         history,
         rng,
         budget=budget,
@@ -63,11 +64,11 @@ def run_search(
         elif isinstance(optimizer.solve(context), Generator):  # type: ignore[func-returns-value]
             raise TypeError("'solve' must call context.evaluate; to yield, name it 'search'")
     history.end_iteration()
-    if history.subset is None:
+    if not history.subset.size:
         raise ValueError("the optimizer proposed no subset with a gene in it")
     front = fitness.front.points()
     return SearchResult(
-        history.subset, history.fitness, history.spent, history.curves, history.answer, front
+        history.subset, history.best_fitness, history.spent, history.curves, history.answer, front
     )
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from metafs_cli.kernels.diversity import Diversity
 
 from metafs_cli.core.subset import Subset
-from metafs_cli.kernels.diversity import Diversity
 
 
 @pytest.mark.parametrize("n_features", [1, 7, 8, 63, 64, 65, 200, 256])

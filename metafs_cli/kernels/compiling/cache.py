@@ -25,12 +25,13 @@ import numpy as np
 from numba.core import caching, compiler, serialize
 from numba.extending import is_jitted
 
-from metafs_cli.kernels.compiling import simd
+from metafs_cli.kernels.compiling import simd, structs
 from metafs_cli.kernels.compiling.folder import COMPILING, kernel_folder
 
 _KEPT_SECONDS = 30 * 24 * 3600  # An entry that is unused for this long is deleted.
 _TOOLS = (sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__)
-_INTRINSICS = inspect.getsource(simd)  # No other module may extend numba.
+# No other module may extend numba. A kernel can read a Struct without naming any function.
+_INTRINSICS, _STRUCTS = inspect.getsource(simd), inspect.getsource(structs)
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -66,7 +67,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             _delete_unused(path.parent)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        target = (_TOOLS, codegen.magic_tuple(), numba.config.BOUNDSCHECK, numba.config.OPT)
+        target = (
+            _TOOLS,
+            _STRUCTS,
+            codegen.magic_tuple(),
+            numba.config.BOUNDSCHECK,
+            numba.config.OPT,
+        )
         key = _digest(repr(target), _kernel_key(self._kernel), _describe(tuple(signature)))
         return kernel_folder() / f"{self._kernel.__name__}-{key}.kernel"
 

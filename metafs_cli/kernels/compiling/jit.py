@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, types
 from numba.core import event
 from numba.extending import is_jitted
 
@@ -32,6 +32,11 @@ def _compile(function: Function, **options: Any) -> Function:
     dispatcher = njit(function, error_model="numpy", nogil=True, **options)
     if is_jitted(dispatcher):  # With NUMBA_DISABLE_JIT it is the plain function.
         dispatcher._cache = KernelCache(dispatcher)
+        # numba would compile a function again for each constant that another one passes to it.
+        resolve = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda kinds, named: resolve(
+            tuple(map(types.unliteral, kinds)), named
+        )
     return cast(Function, dispatcher)
 
 

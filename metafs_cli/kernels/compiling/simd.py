@@ -168,6 +168,29 @@ def to_float(_: Any, vector: Any) -> Any:
 
 
 @_intrinsic
+def to_integer(_: Any, vector: Any) -> Any:
+    """Round each float32 lane to the nearest int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rounded = _call(builder, "rint", vector, args)
+        return builder.fptosi(rounded, context.get_value_type(signature.return_type))
+
+    return Vector(types.int32)(Vector(types.float32)), emit
+
+
+@_intrinsic
+def join_pairs(_: Any, low: Any, high: Any) -> Any:
+    """Return what `load_pairs` would, from two int32 vectors whose values fit in 16 bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        low, high = builder.and_(args[0], kind(0xFFFF)), builder.shl(args[1], kind(16))
+        return builder.or_(low, high)
+
+    return low(low, low), emit
+
+
+@_intrinsic
 def first_half(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _shuffle(builder, args[0], args[0], [*range(args[0].type.count // 2)])
@@ -199,7 +222,7 @@ def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
     @_intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(*args)
+            return getattr(builder, "f" * _holds_floats(left) + instruction)(*args)
 
         return left(left, left), emit
 
@@ -209,29 +232,52 @@ def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
     extending.overload(symbol, strict=False)(for_vectors)
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+_define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.mul, "mul")
+_define(operator.truediv, "div")
+
+
+def _holds_floats(vector: Vector) -> bool:
+    return isinstance(vector.dtype, types.Float)
+
+
+def _compare(builder: Any, symbol: str, kind: Vector, left: Any, right: Any) -> Any:
+    return (builder.fcmp_ordered if _holds_floats(kind) else builder.icmp_signed)(
+        symbol, left, right
+    )
+
+
+def _call(builder: Any, name: str, kind: Vector, args: Any, **options: Any) -> Any:
+    """Call one of LLVM's functions whose arguments and result are all of one type of vector."""
+    vector, letter = args[0].type, "f" if _holds_floats(kind) else "i"
+    function = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(vector, [vector] * len(args)),
+        f"llvm.{name}.v{vector.count}{letter}{kind.dtype.bitwidth}",
+    )
+    return builder.call(function, args, **options)
 
 
 @_intrinsic
 def if_equal(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("==", *args[:2]), *args[2:])
+        return builder.select(_compare(builder, "==", left, *args[:2]), *args[2:])
 
     return then(left, left, then, then), emit
 
 
 @_intrinsic
-def any_at_most(_: Any, left: Any, right: Any) -> Any:
-    """Return whether `left` is at most `right` in any lane."""
+def at_most(_: Any, left: Any, right: Any) -> Any:
+    """Return an integer in which bit i is set if `left` is at most `right` in lane i."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(args[0].type.count))
-        return builder.icmp_unsigned("!=", flags, flags.type(0))
+        flags = builder.bitcast(
+            _compare(builder, "<=", left, *args), ir.IntType(args[0].type.count)
+        )
+        return builder.zext(flags, _INT64)
 
-    return types.boolean(left, left), emit
+    return types.int64(left, left), emit
 
 
 @_intrinsic
@@ -266,14 +312,10 @@ def in_order(_: Any, left: Any, right: Any) -> Any:
     """Return the minimum and the maximum of two vectors, lane by lane. NaN is not allowed."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector, pair = args[0].type, []
-        for name in ("minnum", "maxnum"):  # Selects would become masked stores, which are slow.
-            function = cgutils.get_or_insert_function(
-                builder.module,
-                ir.FunctionType(vector, [vector, vector]),
-                f"llvm.{name}.v{vector.count}f{left.dtype.bitwidth}",
-            )
-            pair.append(builder.call(function, args, fastmath=("nnan", "nsz")))
+        # Selects would become masked stores, which are slow.
+        names = ("minnum", "maxnum") if _holds_floats(left) else ("smin", "smax")
+        flags = ("nnan", "nsz") if _holds_floats(left) else ()
+        pair = [_call(builder, name, left, args, fastmath=flags) for name in names]
         return context.make_tuple(builder, signature.return_type, pair)
 
     return types.UniTuple(left, 2)(left, left), emit
@@ -282,12 +324,7 @@ def in_order(_: Any, left: Any, right: Any) -> Any:
 @_intrinsic
 def square_root(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = args[0].type
-        name = f"llvm.sqrt.v{kind.count}f{vector.dtype.bitwidth}"
-        function = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(kind, [kind]), name
-        )
-        return builder.call(function, args)
+        return _call(builder, "sqrt", vector, args)
 
     return vector(vector), emit
 
@@ -307,30 +344,27 @@ def widen(_: Any, vector: Any) -> Any:
 
 @_intrinsic
 def tag(_: Any, vector: Any, low_bits: Any, number: Any) -> Any:
-    """Store a number in the lowest bits of each float32 lane, so that sorting carries it along."""
+    """Store a number in the lowest bits of each int32 lane, so that sorting carries it along."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = args[0].type.count
-        bits = builder.bitcast(args[0], ir.VectorType(_INT32, lanes))
-        bits = builder.and_(bits, _broadcast(builder, builder.not_(args[1]), lanes))
-        bits = builder.or_(bits, _broadcast(builder, args[2], lanes))
-        return builder.bitcast(bits, args[0].type)
+        return builder.or_(builder.and_(args[0], builder.not_(args[1])), args[2])
 
-    return vector(Vector(types.float32), types.int32, types.int32), emit
+    return vector(vector, vector, vector), emit
 
 
 @_intrinsic
 def bit_field(_: Any, vector: Any, start: Any, stop: Any) -> Any:
-    """Return, as a float, the integer in bits `start` to `stop - 1` of each float32 lane."""
+    """Return, as a float, the integer in bits `start` to `stop - 1` of each 32-bit lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = args[0].type.count
         mask = builder.sub(builder.shl(_INT32(1), args[2]), _INT32(1))
         bits = builder.bitcast(args[0], ir.VectorType(_INT32, lanes))
         bits = builder.and_(bits, _broadcast(builder, mask, lanes))
-        return builder.sitofp(builder.lshr(bits, _broadcast(builder, args[1], lanes)), args[0].type)
+        bits = builder.lshr(bits, _broadcast(builder, args[1], lanes))
+        return builder.sitofp(bits, context.get_value_type(signature.return_type))
 
-    return vector(Vector(types.float32), types.int32, types.int32), emit
+    return Vector(types.float32)(vector, types.int32, types.int32), emit
 
 
 @_intrinsic
@@ -363,3 +397,16 @@ def count_bits(_: Any, word: Any) -> Any:
         return builder.ctpop(args[0])
 
     return types.int64(types.uint64), emit
+
+
+@_intrinsic
+def count_flags(_: Any, counts: Any, offset: Any, word: Any) -> Any:
+    """Add bit i of the word to the int32 count at `offset + i`, for each of its 64 bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, counts, args[0], args[1], 64)
+        flags = builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64))
+        before = builder.load(address, align=4)
+        builder.store(builder.add(before, builder.zext(flags, before.type)), address, align=4)
+
+    return types.void(counts, types.int64, types.uint64), emit

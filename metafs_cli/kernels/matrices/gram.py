@@ -6,15 +6,14 @@ used, because with a few hundred samples, copying the genes for it would take as
 arithmetic.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints, Mask
 from metafs_cli.core.subset import Subset
-from metafs_cli.kernels.compiling.jit import compiled
+from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.kernels.compiling.simd import (
     BYTES,
     SQUARE,
@@ -28,8 +27,10 @@ from metafs_cli.kernels.compiling.simd import (
     store,
     transpose_square,
 )
+from metafs_cli.kernels.compiling.structs import Struct
 from metafs_cli.kernels.matrices.padding import padded_length
-from metafs_cli.kernels.matrices.rounded import Shorts, add_rounded
+from metafs_cli.kernels.matrices.rounded import RoundedGenes, add_rounded
+from metafs_cli.kernels.proposal import Proposal, Words, list_bits, list_genes
 
 MEMORY = 256 * 2**20
 """The bytes allowed for cached matrices. If the data are larger, their size is the limit."""
@@ -42,71 +43,99 @@ _WORN = 0.8  # Past this share of `_DRIFT`, a matrix is "worn": one more update 
 
 _UNUSED = np.empty(0, np.int64)
 _NOTHING, _SCRATCH, _ALL_GENES, _FIRST_RECENT = -1, 0, 1, 2
-# numba compiles a function again for each constant that it is passed. This cast prevents that.
-_variable = cast(Callable[[int], int], np.int64)
 
 
-class Gram:
+class Gram(Struct):
     """Inner products between samples, over any subset of genes.
 
     After `move_to`, entry (i, j) is within `(error[i] + error[j]) / 2` of its exact value.
     """
 
+    subset: Proposal
+    """The subset that `move` computes the matrix of."""
+    matrices: NDArray[Any]
+    errors: Floats
+    moved: Ints
+    """After `move`, the subset's slot in `matrices` and `errors`, and how many genes it summed."""
+    _floats: NDArray[Any] | None
+    _rounded: RoundedGenes | None
+    _widths: Ints
+    _members: Words
+    _last_used: Ints
+    _worn: Mask
+    _changed: Ints
+    _scarce: bool
+    _roundoff: float
+
     def __init__(
         self,
-        values: NDArray[Any],
+        values: NDArray[Any] | RoundedGenes,
         n: int,
         slots: int,
-        peaks: Ints = _UNUSED,
-        widths: Ints = _UNUSED,
+        widths: Ints | None = None,
+        subset: Proposal | None = None,
     ) -> None:
-        """`values` comes from `pad_genes` and has `n` samples. Up to `slots` matrices are cached.
+        """An array of values comes from `pad_genes`. Up to `slots` matrices are cached.
 
-        Values from `round_genes` need their `peaks`. In that case only the diagonal, the first
-        `widths[i]` entries of each row i, and their transposes are set. The widths must ascend.
+        With rounded genes, only the diagonal, the first `widths[i]` entries of each row i, and
+        their transposes are set. The widths must ascend.
         """
-        dtype = np.promote_types(values.dtype, np.float32)
-        n_features, stride = len(values), padded_length(n, dtype)
+        # numba leaves out the code for whichever of the two is None.
+        if isinstance(values, RoundedGenes):
+            self._floats, self._rounded, rows = None, values, values.values
+        else:
+            self._floats, self._rounded, rows = values, None, values
+        dtype = np.promote_types(rows.dtype, np.float32)
+        n_features, stride = len(rows), padded_length(n, dtype)
         height = n + SQUARE  # Tiles and vectors overrun the last row.
         room = max(MEMORY // (stride * dtype.itemsize), n_features) // height
         self._scarce = room < slots
         slots = _FIRST_RECENT + max(1, min(slots, room))
 
-        # numba leaves out the code for whichever of the two is None.
-        self._floats = None if len(peaks) else values
-        self._rounded = (values, peaks) if len(peaks) else None
-        self._widths = widths if len(widths) else np.arange(n)
-        self._matrices = aligned_zeros((slots, height, stride), dtype)
-        self._errors = np.zeros((slots, n))
-        self._members = np.zeros((slots, -(-n_features // 64)), np.uint64)
+        self.subset, self.moved = subset or Proposal(n_features), np.zeros(2, np.int64)
+        self.matrices = aligned_zeros((slots, height, stride), dtype)
+        self.errors = np.zeros((slots, n))
+        self._widths = np.arange(n) if widths is None else widths
+        self._members = np.zeros((slots, len(self.subset.words)), np.uint64)
         self._last_used = np.zeros(slots, np.int64)
         self._worn = np.zeros(slots, np.bool_)
         self._changed = np.empty(n_features, np.int64)
         self._roundoff = float(np.finfo(dtype).eps) / 2
-        self._views = list(zip(self._matrices, self._errors, strict=True))
-        self.padded: NDArray[Any] = self._matrices[_SCRATCH]
+
+    @property
+    def padded(self) -> NDArray[Any]:
         """The current matrix, with a margin that vectors may read into. Do not modify it."""
-        self.error: Floats = self._errors[_SCRATCH]
+        matrix: NDArray[Any] = self.matrices[self.moved.item(0)]
+        return matrix
+
+    @property
+    def error(self) -> Floats:
+        error: Floats = self.errors[self.moved.item(0)]
+        return error
 
     def move_to(self, subset: Subset) -> int:
         """Set `padded` and `error` for this subset. Return the number of genes that were summed."""
-        if subset.size <= _FEW:
-            slot, n_summed = _SCRATCH, subset.size
-            _update(
-                self._floats, self._rounded, self._widths, self._matrices, self._errors,
-                self._roundoff, _NOTHING, slot, subset.genes, subset.size,
-            )  # fmt: skip
-        else:
-            slot, n_summed = _update_nearest(
-                self._floats, self._rounded, self._widths, self._matrices, self._errors,
-                self._roundoff, self._members, self._last_used, self._worn, self._changed,
-                self._scarce, subset.bits, subset.size,
-            )  # fmt: skip
-        self.padded, self.error = self._views[slot]
-        return n_summed
+        self.subset.take(subset)
+        return int(move(self))
 
 
-@compiled
+@compiled_in_place
+def move(gram: Gram) -> float:
+    """Do what `move_to` does, for the Gram matrix's own `subset`."""
+    subset, slot = gram.subset, _SCRATCH
+    n_summed = subset.size
+    if n_summed <= _FEW:
+        list_genes(subset, _FEW)
+        _update(
+            gram, gram._floats, gram._rounded, _NOTHING, slot, subset.genes[:n_summed], n_summed
+        )
+    else:
+        slot, n_summed = _update_nearest(gram)
+    gram.moved[0], gram.moved[1] = slot, n_summed
+    return float(n_summed)
+
+
+@compiled_in_place
 def _accumulate(
     values: NDArray[Any],
     genes: Ints,
@@ -152,7 +181,7 @@ def _accumulate(
                 cell += stride
 
 
-@compiled
+@compiled_in_place
 def _add_floats(
     values: NDArray[Any],
     roundoff: float,
@@ -185,20 +214,18 @@ def _add_floats(
         previous, kept, start = matrix, True, stop
 
 
-@compiled
+@compiled_in_place
 def _update(
+    gram: Gram,
     floats: NDArray[Any] | None,
-    rounded: tuple[Shorts, Ints] | None,
-    widths: Ints,
-    matrices: NDArray[Any],
-    errors: Floats,
-    roundoff: float,
+    rounded: RoundedGenes | None,
     source: int,
     target: int,
     genes: Ints,
     n_added: int,
 ) -> None:
     """Fill slot `target` from slot `source`, adding the first genes and removing the others."""
+    matrices, errors, widths = gram.matrices, gram.errors, gram._widths
     n, stride = errors.shape[1], matrices.shape[2]
     matrix, error = matrices[target], errors[target]
     previous = matrices[max(source, 0)]
@@ -206,9 +233,9 @@ def _update(
     for sample in range(n):
         error[sample] = errors[source, sample] if kept else 0.0
     if rounded is not None:
-        add_rounded(*rounded, widths, genes, n_added, previous, kept, matrix, error)
+        add_rounded(rounded, widths, genes, n_added, previous, kept, matrix, error)
     if floats is not None:
-        _add_floats(floats, roundoff, genes, n_added, previous, kept, matrix, error)
+        _add_floats(floats, gram._roundoff, genes, n_added, previous, kept, matrix, error)
 
     for row in range(0, n, SQUARE):
         width = widths[min(row + SQUARE, n) - 1]
@@ -219,49 +246,28 @@ def _update(
                 matrix[upper, lower] = matrix[lower, upper]
 
 
-@compiled
-def _list_missing(wanted: NDArray[np.uint64], held: NDArray[np.uint64], out: Ints, at: int) -> int:
+@compiled_in_place
+def _list_missing(wanted: Words, held: Words, out: Ints, at: int) -> int:
     """Write the genes in `wanted` but not in `held` to `out[at:]`. Return the next free index."""
     for index in range(len(wanted)):
-        word = wanted[index] & ~held[index]
-        while word:
-            below = word - np.uint64(1)
-            out[at] = index * 64 + count_bits(below & ~word)
-            at += 1
-            word &= below
+        at = list_bits(wanted[index] & ~held[index], 64 * index, out, at)
     return at
 
 
-@compiled
-def _update_nearest(
-    floats: NDArray[Any] | None,
-    rounded: tuple[Shorts, Ints] | None,
-    widths: Ints,
-    matrices: NDArray[Any],
-    errors: Floats,
-    roundoff: float,
-    members: NDArray[np.uint64],
-    last_used: Ints,
-    worn: Mask,
-    changed: Ints,
-    scarce: bool,
-    bits: NDArray[np.uint8],
-    size: int,
-) -> tuple[int, int]:
+@compiled_in_place
+def _update_nearest(gram: Gram) -> tuple[int, int]:
     """Compute the subset's matrix from the nearest one. Return its slot and the genes summed.
 
     The result replaces the least recently used matrix. If slots are `scarce`, it replaces its
     source instead, provided that this is similar, so that each agent needs only one slot.
     """
-    n_features, n = len(changed), errors.shape[1]
-    wanted = np.zeros(members.shape[1], np.uint64)
-    wanted_bytes = wanted.view(np.uint8)
-    for index in range(len(bits)):
-        wanted_bytes[index] = bits[index]
+    floats, rounded, matrices, errors = gram._floats, gram._rounded, gram.matrices, gram.errors
+    members, last_used, worn, changed = gram._members, gram._last_used, gram._worn, gram._changed
+    wanted, size, n_features, n = gram.subset.words, gram.subset.size, len(changed), errors.shape[1]
 
-    source, distance = _variable(_NOTHING), size
+    source, distance = _NOTHING, size
     if 0 < n_features - size < size:
-        source, distance = _variable(_ALL_GENES), n_features - size
+        source, distance = _ALL_GENES, n_features - size
     afresh, now = (source, distance), 1
     for slot in range(_FIRST_RECENT, len(members)):
         now = max(now, last_used[slot] + 1)
@@ -279,38 +285,32 @@ def _update_nearest(
         for gene in range(n_features):
             changed[gene] = gene
             members[source, gene // 64] |= np.uint64(1) << np.uint64(gene % 64)
-        _update(
-            floats, rounded, widths, matrices, errors, roundoff,
-            _variable(_NOTHING), source, changed, n_features,
-        )  # fmt: skip
+        _update(gram, floats, rounded, _NOTHING, source, changed, n_features)
     if source != _NOTHING:
         last_used[source] = now
     if distance == 0:
         return int(source), 0
 
-    target = _variable(_FIRST_RECENT)
+    target = _FIRST_RECENT
     for slot in range(_FIRST_RECENT, len(members)):
         if last_used[slot] < last_used[target]:
-            target = _variable(slot)
-    if scarce and source >= _FIRST_RECENT and 2 * distance < size:
+            target = slot
+    if gram._scarce and source >= _FIRST_RECENT and 2 * distance < size:
         target = source
     while True:
         held = members[max(source, _SCRATCH)]  # The scratch slot has no members.
-        n_added = _list_missing(wanted, held, changed, _variable(0))
+        n_added = _list_missing(wanted, held, changed, 0)
         n_changed = _list_missing(held, wanted, changed, n_added)
-        _update(
-            floats, rounded, widths, matrices, errors, roundoff,
-            source, target, changed[:n_changed], n_added,
-        )  # fmt: skip
+        _update(gram, floats, rounded, source, target, changed[:n_changed], n_added)
         drift = trace = 0.0
         for sample in range(n):
             drift += errors[target, sample]
             trace += matrices[target, sample, sample]
-        allowed = roundoff * (_DRIFT + 3 * size / _CHUNK) * trace
+        allowed = gram._roundoff * (_DRIFT + 3 * size / _CHUNK) * trace
         worn[target] = drift > _WORN * allowed
         if source == _NOTHING or drift <= allowed:
             break
-        source = _variable(_NOTHING)
+        source = _NOTHING
 
     for index in range(len(wanted)):
         members[target, index] = wanted[index]

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints, Singles
-from metafs_cli.kernels.compiling.jit import compiled, compiled_sums, inlined
+from metafs_cli.kernels.compiling.jit import compiled, compiled_in_place, compiled_sums, inlined
 from metafs_cli.kernels.compiling.simd import (
     BYTES,
+    aligned_zeros,
     first_half,
     load,
     load_one,
@@ -25,7 +26,8 @@ from metafs_cli.kernels.compiling.simd import (
     store,
     to_float,
 )
-from metafs_cli.kernels.matrices.padding import zero_genes
+from metafs_cli.kernels.compiling.structs import Struct
+from metafs_cli.kernels.matrices.padding import padded_length, zero_genes
 
 Shorts = NDArray[np.int16]
 
@@ -36,19 +38,27 @@ _LARGEST_VALUE, _LARGEST_SUM = 2**15 - 1, 2**31 - 1
 _ROUNDOFF = 2.0**-24
 
 
-def round_genes(values: Floats, order: Ints) -> tuple[Shorts, Ints]:
-    """Return the genes as 16-bit integers, and the largest square (the peak) of each gene.
+class RoundedGenes(Struct):
+    """Genes as 16-bit integers. They are centred and padded, and all have the same unit."""
 
-    The genes are centred and padded, and all are rounded in the same unit.
-    """
-    means, reaches = _extents(values)
-    # Use the smallest unit at which no value overflows, and the sums of most chunks do not either.
-    widest = max(reaches.max(), 1e-150)
-    typical = widest * np.sqrt(np.mean((reaches / widest) ** 2))
-    unit = max(widest / _LARGEST_VALUE, typical * np.sqrt(1.2 * _CHUNK / _LARGEST_SUM))
-    rounded = zero_genes(len(values), len(order), np.int16)
-    _round(values, order, means, 1 / unit, rounded)
-    return rounded, np.rint(reaches * (1 / unit)).astype(np.int64) ** 2
+    values: Shorts
+    _peaks: Ints
+    """The largest square of each gene."""
+    _pairs: NDArray[np.int32]
+    _norms: Singles
+
+    def __init__(self, values: Floats, order: Ints) -> None:
+        means, reaches = _extents(values)
+        # Use the smallest unit at which no value overflows, and the sums of most chunks do not.
+        widest = max(reaches.max(), 1e-150)
+        typical = widest * np.sqrt(np.mean((reaches / widest) ** 2))
+        unit = max(widest / _LARGEST_VALUE, typical * np.sqrt(1.2 * _CHUNK / _LARGEST_SUM))
+        self.values = zero_genes(len(values), len(order), np.int16)
+        _round(values, order, means, 1 / unit, self.values)
+        self._peaks = np.rint(reaches * (1 / unit)).astype(np.int64) ** 2
+        stride = padded_length(len(order), np.float32)
+        self._pairs = aligned_zeros((_CHUNK // 2 * stride + _LANES,), np.int32)
+        self._norms = aligned_zeros((3, stride), np.float32)
 
 
 @compiled_sums
@@ -76,10 +86,9 @@ def _round(values: Floats, order: Ints, means: Floats, scale: float, out: Shorts
             )
 
 
-@compiled
+@compiled_in_place
 def add_rounded(
-    values: Shorts,
-    peaks: Ints,
+    rounded: RoundedGenes,
     widths: Ints,
     genes: Ints,
     n_added: int,
@@ -93,11 +102,11 @@ def add_rounded(
     Unless `kept` is set, `source` counts as zero. The rounding's bound is added to `error`. In row
     i of `target`, only the first `widths[i]` entries and the diagonal are set.
     """
-    n, stride = len(widths), target.shape[1]
-    buffer = np.empty(_CHUNK // 2 * stride + _LANES, np.int32)
-    norms = np.zeros((3, stride), np.float32)  # Squared norms: old, added and removed.
-    for sample in range(n if kept else 0):
-        norms[0, sample] = source[sample, sample]
+    values, peaks, buffer, n = rounded.values, rounded._peaks, rounded._pairs, len(widths)
+    norms = rounded._norms  # Squared norms: old, added and removed.
+    for sample in range(n):
+        norms[0, sample] = source[sample, sample] if kept else 0
+        norms[1, sample] = norms[2, sample] = 0
 
     start = n_chunks = 0
     while start < len(genes):
@@ -120,7 +129,7 @@ def add_rounded(
         error[sample] += 1.01 * _ROUNDOFF * (n_chunks + 4) * (largest + error[sample])
 
 
-@compiled
+@compiled_in_place
 def _pair_up(
     values: Shorts,
     genes: Ints,
@@ -146,7 +155,7 @@ def _pair_up(
         store(norms, cell, load(norms, cell) + to_float(squares))
 
 
-@compiled
+@compiled_in_place
 def _accumulate(
     pairs: NDArray[np.int32],
     n_pairs: int,

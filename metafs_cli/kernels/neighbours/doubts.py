@@ -3,101 +3,128 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metafs_cli.core.arrays import Floats, Ints, Mask, Singles
+from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.kernels.compiling.jit import compiled_in_place
-from metafs_cli.kernels.compiling.simd import keep_lanes, lane_of, load, splat
+from metafs_cli.kernels.compiling.simd import at_most, count_bits, keep_lanes, lane_of, load, splat
 from metafs_cli.kernels.interpolation import between, entry_value
-
-# The columns of the table of training entries: the two samples' positions in the Gram matrix, their
-# positions in the data, and the class.
-ROW, PARTNER, SAMPLE, PARTNER_SAMPLE, CLASS = range(5)
+from metafs_cli.kernels.neighbours.voting import IN, LANES, OUT, PARTNER_SAMPLE, SAMPLE, Voting
+from metafs_cli.kernels.proposal import Proposal
 
 _TIE = 1e-10
 """Squared distances within this relative gap are tied, because scaling rounds equal ones apart."""
 
 
 @compiled_in_place
-def recount(
-    keys: Singles,
-    listed: Ints,
-    entries: Ints,
-    surely_in: float,
-    surely_out: float,
-    k: int,
+def resolve(
+    voting: Voting,
+    subset: Proposal,
+    places: Ints,
+    lanes: int,
+    first: int,
+    n_keys: int,
     exact_votes: bool,
-    weighted: bool,
-    votes: Floats,
-    near: Ints,
-    distances: Floats,
 ) -> int:
-    """Recount one sample's votes, from the keys of the `listed` entries.
+    """Decide the votes in the lanes whose bits are set. Return the exact distances computed."""
+    keys, candidates, limit = voting.keys, voting.candidates, load(voting.limits, OUT * LANES)
+    n_candidates = n_measured = 0
+    for row in range(n_keys):  # A candidate is a row of keys, and the lanes in which it may vote.
+        within = at_most(load(keys, row * LANES), limit) & lanes
+        candidates[np.uint64(n_candidates)] = row << LANES | within
+        n_candidates += within != 0
+    while lanes:
+        lane = count_bits(np.uint64((lanes - 1) & ~lanes))
+        lanes &= lanes - 1
+        sample = voting.order[places[lane]]
+        votes = voting.votes[sample]
+        n_near = _recount(voting, lane, n_candidates, first, exact_votes, votes)
+        if n_near:
+            n_measured += _measure(voting, subset, sample, n_near)
+            _share_votes(voting, n_near, votes)
+        winner = 0
+        for code in range(1, len(votes)):
+            winner = code if votes[code] > votes[np.uint64(winner)] else winner
+        voting.predictions[sample] = winner
+    return n_measured
+
+
+@compiled_in_place
+def _recount(
+    voting: Voting, lane: int, n_candidates: int, first: int, exact_votes: bool, votes: Floats
+) -> int:
+    """Recount one sample's votes from its keys.
 
     The entries that may vote are written to `near`, and their number is returned. It is 0 if exact
     distances cannot change the result, and `votes` is then final. A distance is -1 for a certain
-    neighbour, and otherwise 0 until `measure` computes it.
+    neighbour, and otherwise 0 until it is measured.
     """
-    n_near = 0
-    for row in range(len(keys)):
-        near[np.uint64(n_near)] = row
-        n_near += keys[row] <= surely_out
+    keys, candidates, listed, classes = (
+        voting.keys,
+        voting.candidates,
+        voting.listed,
+        voting.classes,
+    )
+    near, distances, surely_in, n_near = voting.near, voting.distances, voting.limits[IN, lane], 0
+    for index in range(n_candidates):
+        near[np.uint64(n_near)] = candidates[index] >> LANES
+        n_near += candidates[index] >> lane & 1
 
-    open_votes, doubtful_code, matters = k, -1, weighted
-    votes[:] = 0
+    open_votes, lowest, highest = voting.k, len(votes), 0  # The range of the doubtful classes.
+    for code in range(len(votes)):
+        votes[code] = 0
     for index in range(n_near):
-        row = near[index]
-        near[index], distances[index] = listed[row], 0
-        code = entries[near[index], CLASS]
-        if keys[row] < surely_in:
-            distances[index] = -1
-            votes[code] += 1
-            open_votes -= 1
-        else:
-            matters |= doubtful_code not in (-1, code)
-            doubtful_code = code
+        row = np.uint64(near[index])
+        entry = near[index] = first + listed[row]
+        code, is_in = classes[np.uint64(entry)], keys[row, np.uint64(lane)] < surely_in
+        distances[index] = -1.0 if is_in else 0.0
+        votes[np.uint64(code)] += is_in
+        open_votes -= is_in
+        lowest, highest = min(lowest, lowest if is_in else code), max(highest, 0 if is_in else code)
+    matters = len(voting.outcomes) > 0 or lowest < highest
     if not exact_votes:
         most = runner_up = 0.0
         for count in votes:
             most, runner_up = max(most, count), max(runner_up, min(most, count))
         matters &= most <= runner_up + open_votes
     if not matters:
-        votes[doubtful_code] += open_votes
+        votes[highest] += open_votes
     return n_near if matters else 0
 
 
 @compiled_in_place
-def measure(
-    values: Floats,
-    by_sample: Floats,
-    copied: Mask,
-    genes: Ints,
-    bits: NDArray[np.uint8],
-    sample: int,
-    entries: Ints,
-    shares: Floats,
-    near: Ints,
-    distances: Floats,
-) -> int:
+def _measure(voting: Voting, subset: Proposal, sample: int, n_near: int) -> int:
     """Compute the squared distances that are not marked as negative, and return their number.
 
-    A small subset (`genes`) is read from `values`. A large one (`bits`) is faster to read from
+    A listed subset is read from `values`. A larger one is faster to read from
     `by_sample`, which has samples in rows. A sample is copied there when it is first needed.
     """
-    count = 0
-    for index, entry in enumerate(near):
+    values, entries, shares, by_sample = (
+        voting.values,
+        voting.entries,
+        voting.shares,
+        voting.by_sample,
+    )
+    near, distances, copied, count = voting.near, voting.distances, voting.copied, 0
+    genes, bits = (
+        subset.genes[: subset.size],
+        subset.words.view(np.uint8)[: by_sample.shape[1] // 8],
+    )
+    for index in range(n_near):
+        entry = np.uint64(near[index])
         if distances[index] < 0:
             continue
-        row, partner, share = entries[entry, SAMPLE], entries[entry, PARTNER_SAMPLE], shares[entry]
+        row, partner, share = entries[SAMPLE, entry], entries[PARTNER_SAMPLE, entry], shares[entry]
         count += 1
-        distance = 0.0
-        for gene in genes:
-            value = entry_value(values, gene, row, partner, share)
-            distance += (values[gene, sample] - value) ** 2
-        distances[index] = distance
-        if len(bits):
+        if subset.is_listed:
+            distance = 0.0
+            for gene in genes:
+                value = entry_value(values, np.uint64(gene), np.uint64(row), partner, share)
+                distance += (values[np.uint64(gene), np.uint64(sample)] - value) ** 2
+            distances[index] = distance
+        else:
             for needed in (sample, row, partner):
                 if not copied[needed]:
-                    for gene in range(len(values)):
-                        by_sample[needed, gene] = values[gene, needed]
+                    for gene in range(by_sample.shape[1]):
+                        by_sample[needed, gene] = values[min(gene, len(values) - 1), needed]
                     copied[needed] = True
             distances[index] = _distance(by_sample, bits, sample, row, partner, share)
     return count
@@ -121,10 +148,10 @@ def _distance(
 
 
 @compiled_in_place
-def share_votes(
-    distances: Floats, near: Ints, entries: Ints, outcomes: Floats, k: int, votes: Floats
-) -> None:
+def _share_votes(voting: Voting, n_near: int, votes: Floats) -> None:
     """Give one vote to each entry nearer than the k-th distance. Tied entries share the rest."""
+    distances, near, classes = voting.distances[:n_near], voting.near, voting.classes
+    outcomes, k = voting.outcomes, voting.k
     kth, n_within = -np.inf, 0
     while n_within < k:
         following = np.inf
@@ -142,10 +169,11 @@ def share_votes(
         n_tied += low <= distance <= high
     # Counting in integer fractions of a vote keeps exact ties between classes exact.
     whole, part = (1, 1) if n_tied == open_votes else (n_tied, open_votes)
-    votes[:] = 0
+    for code in range(len(votes)):
+        votes[code] = 0
     for index, distance in enumerate(distances):
         if distance <= high:
             weight = outcomes[near[index]] if len(outcomes) else 1.0
-            votes[entries[near[index], CLASS]] += weight * (whole if distance < low else part)
+            votes[classes[near[index]]] += weight * (whole if distance < low else part)
     for code in range(len(votes)):
         votes[code] /= whole

@@ -1,11 +1,15 @@
 """k nearest neighbours: Euclidean distances and uniform votes."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.subset import Subset
 from metafs_cli.core.task import Predictions
-from metafs_cli.kernels.neighbours.knn import Neighbours
+from metafs_cli.kernels.compiling.jit import compiled_in_place
+from metafs_cli.kernels.compiling.structs import Callback, Struct
+from metafs_cli.kernels.neighbours.knn import DONE, Neighbours, classify
+from metafs_cli.kernels.proposal import Proposal, take_proposal
 from metafs_cli.kernels.splits import Splits
 from metafs_cli.objectives.base import HeldoutRows, Problem, Scorer
 from metafs_cli.objectives.folds import cross_validation, with_new_samples
@@ -15,6 +19,10 @@ from metafs_cli.tasks.classification.classifier import (
     ClassifierScorer,
     Classify,
 )
+from metafs_cli.tasks.classification.kernels.accuracy import ShareOfHits, accuracy
+
+_LONG_GENERATIONS = 2_000
+"""On more samples Python scores each subset, as Ctrl+C cannot interrupt a compiled generation."""
 
 
 class KNN(NearestNeighbours, Classifier):
@@ -36,15 +44,15 @@ class KNN(NearestNeighbours, Classifier):
 
 class _Votes:
     def __init__(self, splits: Splits, k: int) -> None:
-        self._neighbours, self._k = Neighbours(splits, k), k
+        self.neighbours, self._k = Neighbours(splits, k), k
 
     def __call__(self, subset: Subset) -> Floats:
-        self._neighbours.classify(subset, exact_votes=True)
-        return self._neighbours.votes / self._k
+        self.neighbours.classify(subset, exact_votes=True)
+        return self.neighbours.voting.votes / self._k
 
     def winners(self, subset: Subset) -> Ints:
-        self._neighbours.classify(subset, exact_votes=False)
-        return self._neighbours.predictions
+        self.neighbours.classify(subset, exact_votes=False)
+        return self.neighbours.voting.predictions
 
 
 class _KNNScorer(ClassifierScorer):
@@ -56,3 +64,28 @@ class _KNNScorer(ClassifierScorer):
 
     def predict(self, subset: Subset) -> Ints:
         return super().predict(subset) if self._last else self._votes.winners(subset)
+
+    def compiled(self, proposal: Proposal) -> Callback | None:
+        score = self._search_score
+        if not isinstance(score, ShareOfHits) or len(score.codes) > _LONG_GENERATIONS:
+            return None
+        return Callback(
+            _accuracy_of_proposal, _Scoring(proposal, self._votes.neighbours, score.codes)
+        )
+
+
+class _Scoring(Struct):
+    proposal: Proposal
+    neighbours: Neighbours
+    codes: Ints
+
+    def __init__(self, proposal: Proposal, neighbours: Neighbours, codes: Ints) -> None:
+        self.proposal, self.neighbours, self.codes = proposal, neighbours, codes
+
+
+@compiled_in_place
+def _accuracy_of_proposal(scoring: _Scoring) -> float:
+    take_proposal(scoring.neighbours.subset, scoring.proposal)
+    if classify(scoring.neighbours, False) != DONE:
+        return math.nan
+    return accuracy(scoring.neighbours.voting.predictions, scoring.codes)

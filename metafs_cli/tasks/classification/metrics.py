@@ -81,10 +81,9 @@ class Accuracy(ConfusionMetric):
         return float(np.bincount(outcome.codes).max() / len(outcome))
 
     def for_search(self, outcome: Classes, folds: Ints) -> SearchScore:
-        from metafs_cli.tasks.classification.kernels.accuracy import accuracy
+        from metafs_cli.tasks.classification.kernels.accuracy import ShareOfHits
 
-        codes = outcome.codes
-        return lambda classes: accuracy(classes, codes)
+        return ShareOfHits(outcome.codes)
 
     size_of = ClassMetric.size_of
 
