@@ -1,10 +1,8 @@
 """Whole KNN trials (20 x 100) beside a skilled user's own NumPy, on one core each.
 
-The peer remembers repeated subsets, as metafs does. It takes one product for all samples or one for
-each fold, whichever is faster. For `pso`, `gwo` and `de` it runs its own whole search, unless the
-data have more samples than `--estimate`. Otherwise its time is that of its swarm steps, plus that
-of scoring the very subsets that metafs proposed; both are timed on an even sample. Only metafs's
-time includes the final model and the front.
+The peer runs its own whole search, and remembers repeated subsets, as metafs does. It takes one
+product for all samples or one for each fold, whichever is faster. Only metafs's time includes the
+ranking for `maoa`, the final model and the front.
 """
 
 import argparse
@@ -18,14 +16,13 @@ from common import LUNG, print_table, seconds_per_call
 
 # isort: split
 import numpy as np
-from numpy_swarm import SEARCHES, Swarm, accuracy_at_once, accuracy_by_fold, search
+from numpy_swarm import Search, accuracy_at_once, accuracy_by_fold
 from simulated import table_entry
-from trials import PAPER_A, PAPER_B, even_sample, new_and_repeated, prepare, shapes, timed
+from trials import PAPER_A, PAPER_B, prepare, shapes, timed
 
+from metafs_cli.objectives.rankings import rank
 from metafs_cli.optimizers.encoding import TransferName
 
-SAMPLE = 60
-STEPS = 6
 TRANSFERS = get_args(get_args(TransferName)[0])[1:]
 ROWS = {name: {"name": name} for name in PAPER_A + PAPER_B} | {
     f"pso/{name}": {"name": "pso", "transfer": name} for name in TRANSFERS
@@ -55,24 +52,18 @@ PARTS = {
 }
 
 
-def peer_seconds(job, problem, evaluations, subsets, searches):
-    n_features, population = len(problem.values), job.budget.population
-    new, _ = new_and_repeated(subsets)
-    masks = [
-        np.unpackbits(subset.bits, count=n_features, bitorder="little").view(bool)
-        for subset in even_sample(new, min(SAMPLE, 10_000 // len(problem.folds) + 1))
-    ]
-    data = problem.values, problem.outcome.codes, problem.folds
+def peer_seconds(job, problem):
+    name, values, rng = job.optimizer.origin.name, problem.values, np.random.default_rng(0)
+    if name == "maoa":
+        values = values[rank(None, values, problem.outcome, rng)]
+    data = values, problem.outcome.codes, problem.folds
+    masks = [mask for mask in rng.random((5, len(values))) < 0.4 if mask.any()]
     scorers = accuracy_at_once(*data), accuracy_by_fold(*data)
-    times = [seconds_per_call(scorer, masks[:1] + masks) for scorer in scorers]
-    name, iterations = job.optimizer.origin.name, evaluations // population - 1
-    if searches:
-        start = time.process_time()
-        search(name, scorers[np.argmin(times)], population, n_features, iterations)
-        return time.process_time() - start
-    swarm, transfer = Swarm(population, n_features), job.optimizer.build().transfer
-    step = seconds_per_call(lambda _: swarm.step(name, transfer), range(STEPS))
-    return step * iterations + len(new) * min(times)
+    accuracy = min(scorers, key=lambda scorer: seconds_per_call(scorer, masks))
+    budget, transfer = job.budget, job.optimizer.build().transfer
+    start = time.process_time()
+    getattr(Search(accuracy, budget.population, len(values), budget.iterations, transfer), name)()
+    return time.process_time() - start
 
 
 def grid(title, folder, datasets, options):
@@ -81,19 +72,16 @@ def grid(title, folder, datasets, options):
     def cell(name, row):
         job, runner = prepare(folder, datasets[name], ROWS[row])
         runner, ours, theirs = runners.setdefault(name, runner), np.inf, np.inf
-        problem = runner.run_for(job).problem
-        searches = row in SEARCHES and len(problem.folds) <= options.estimate
         for _ in range(options.repeats):
-            seconds, *proposed = timed(job, runner)
-            ours = min(ours, seconds)
-            theirs = min(theirs, peer_seconds(job, problem, *proposed, searches))
-            if ours > 0.1:
+            ours = min(ours, timed(job, runner)[0])
+            theirs = min(theirs, peer_seconds(job, runner.run_for(job).problem))
+            if theirs > 0.5:
                 break
         speedups.append(theirs / ours)
-        return f"{theirs / ours:.1f}x ({ours:.3f})"
+        return f"{theirs / ours:.1f}x ({1000 * ours:,.1f})"
 
     print_table(
-        f"{title}: speed-up over NumPy (metafs's seconds)",
+        f"{title}: speed-up over NumPy (metafs's milliseconds)",
         ["", *datasets],
         ((f"`{row}`", *(cell(name, row) for name in datasets)) for row in options.rows),
     )
@@ -105,10 +93,7 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument(
-        "--repeats", type=int, default=3, help="of trials under 0.1 s; each side's best time counts"
-    )
-    parser.add_argument(
-        "--estimate", type=int, default=1_000, metavar="N", help="on more than N search samples"
+        "--repeats", type=int, default=3, help="if the peer takes under 0.5 s; the best times count"
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

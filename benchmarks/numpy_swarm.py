@@ -1,10 +1,10 @@
 """A KNN search as a skilled user writes it in NumPy: float32, BLAS, and the whole swarm at once.
 
-`search` runs the methods in `SEARCHES` from start to end. The steps of `Swarm` do each method's
-array work at fixed settings from the middle of a search, and are only for timing. In both, all
-agents move at once, even where the method moves them in turn.
+Each method runs its whole search, with the default settings of metafs. All agents move at once,
+even where the method moves them in turn.
 """
 
+import math
 from functools import partial
 from itertools import pairwise
 
@@ -61,182 +61,241 @@ def accuracy_by_fold(values, codes, folds, k=5):
     return accuracy
 
 
-def search(method, accuracy, population, n_features, iterations):
-    """Run a whole search, with a memory of subsets, and return the best fitness."""
-    rng, memory = np.random.default_rng(0), {bytes(-(-n_features // 8)): 3.0}
+class Search:
+    """Each method that is named after an optimizer runs that search, with a memory of subsets."""
 
-    def score(x):
-        masks = np.clip(x, 0, 1, out=x) >= 0.5
-        keys = list(map(bytes, np.packbits(masks, axis=1)))
+    def __init__(self, accuracy, population, n_features, iterations, transfer):
+        self.accuracy, self.iterations, self.transfer = accuracy, iterations, transfer
+        self.rng, self.shape = np.random.default_rng(0), (population, n_features)
+        self.uniform = partial(self.rng.random, self.shape, np.float32)
+        self.memory, self.masks = {bytes(-(-n_features // 8)): 3.0}, None
+        self.best, self.best_fitness = None, np.inf
+
+    def score_masks(self, masks):
+        memory, keys = self.memory, list(map(bytes, np.packbits(masks, axis=1)))
         for index, key in enumerate(keys):
             if key not in memory:
-                share = np.count_nonzero(masks[index]) / n_features
-                memory[key] = 0.99 * (1 - accuracy(masks[index])) + 0.01 * share
+                share = np.count_nonzero(masks[index]) / self.shape[1]
+                memory[key] = 0.99 * (1 - self.accuracy(masks[index])) + 0.01 * share
         return np.array([memory[key] for key in keys])
 
-    uniform = partial(rng.random, (population, n_features), np.float32)
-    SEARCHES[method](uniform(), score, uniform, rng, iterations)
-    return min(memory.values())
-
-
-def particle_swarm(x, score, uniform, _, iterations):
-    v, own, own_fitness = np.zeros_like(x), x.copy(), score(x)
-    for t in range(iterations):
-        v *= 0.99**t
-        v += uniform() * (own - x) + 2 * uniform() * (own[own_fitness.argmin()] - x)
-        x += np.clip(v, -0.1, 0.1, out=v)
-        np.negative(v, out=v, where=(x < 0) | (x > 1))
-        fitness = score(x)
-        better = fitness < own_fitness
-        own[better], own_fitness[better] = x[better], fitness[better]
-
-
-def grey_wolves(x, score, uniform, _, iterations):
-    leaders, merits = x[:0], np.empty(0)
-    for t in range(iterations + 1):
-        if t:
-            a = 2 - 2 * (t - 1) / iterations
-            pulls = (b - a * (2 * uniform() - 1) * np.abs(uniform() * (2 * b) - x) for b in leaders)
-            x = sum(pulls) / 3
-        merits = np.concatenate([merits, score(x)])
-        best = merits.argsort(kind="stable")[:3]
-        leaders, merits = np.concatenate([leaders, x])[best], merits[best]
-
-
-def differential_evolution(x, score, uniform, rng, iterations):
-    fitness, agents = score(x), np.arange(len(x))
-    for _ in range(iterations):
-        a, b, c = x[rng.integers(len(x), size=(3, len(x)))]
-        crossed = uniform() < 0.2
-        crossed[agents, rng.integers(x.shape[1], size=len(x))] = True
-        trials = np.where(crossed, a + (0.2 + 0.6 * uniform()) * (b - c), x)
-        found = score(trials)
-        better = found < fitness
-        x[better], fitness[better] = trials[better], found[better]
-
-
-SEARCHES = {"pso": particle_swarm, "gwo": grey_wolves, "de": differential_evolution}
-
-
-class Swarm:
-    """Each method named after an optimizer returns the new positions."""
-
-    def __init__(self, population, n_features):
-        self.rng = np.random.default_rng(0)
-        self.uniform = partial(self.rng.random, dtype=np.float32)
-        self.shape = population, n_features
-        self.x, self.others = self.uniform(self.shape), self.uniform(self.shape)
-        self.best, self.masks = self.others[0], self.x >= 0.5
-        self.velocities, self.kept = np.zeros_like(self.x), self.x.copy()
-        self.fitness, self.memory = np.full(population, 0.1), {}
-
-    def step(self, optimizer, transfer):
-        """All of an iteration but the scoring of new subsets. One move in ten is kept as a best."""
-        if optimizer == "maoa":
-            x = self.masks = self.modified_arithmetic()
-        else:
-            x = getattr(self, optimizer)()
-            self.masks = self.transfer(transfer, np.clip(x, 0, 1, out=x))
-        for key in map(bytes, np.packbits(self.masks, axis=1)):
-            self.memory.setdefault(key, 0.0)
-        better = self.rng.random(len(x)) < self.fitness
-        self.kept[better] = x[better]
-
-    def transfer(self, name, x):
+    def select(self, x):
+        """Clip the positions, and return their masks."""
+        name = self.transfer
+        np.minimum(np.maximum(x, 0, out=x), 1, out=x)  # This is faster than `clip`.
         if name == "threshold":
             return x >= 0.5
-        if name in FLIP:
-            masks = self.masks ^ (self.uniform(x.shape) < FLIP[name](np.abs(x - self.masks)))
+        draws = self.rng.random(x.shape, np.float32)
+        if name not in FLIP:
+            masks = draws * (1 + np.exp(-x if name == "sigmoid" else SLOPES[name] * (0.5 - x))) < 1
+        elif self.masks is None:
+            masks = self.masks = x >= 0.5
         else:
-            z = -x if name == "sigmoid" else SLOPES[name] * (0.5 - x)
-            masks = self.uniform(x.shape) * (1 + np.exp(z)) < 1
+            masks = self.masks = self.masks ^ (draws < FLIP[name](np.abs(x - self.masks)))
         if name not in SLOPES:
             x[:] = masks
         return masks
+
+    def score(self, x):
+        fitness = self.score_masks(self.select(x))
+        if fitness[best := fitness.argmin()] < self.best_fitness:
+            self.best, self.best_fitness = x[best].copy(), fitness[best]
+        return fitness
+
+    def keep_better(self, x, fitness, trials):
+        found = self.score(trials)
+        better = found < fitness
+        x[better], fitness[better] = trials[better], found[better]
+
+    def start(self):
+        x = self.uniform()
+        return x, self.score(x)
+
+    def column(self, count):
+        """Return `count` random numbers for each agent."""
+        return self.rng.random((count, self.shape[0], 1), np.float32)
 
     def coins(self, shape):
         draws = np.frombuffer(self.rng.bytes(shape[0] * shape[1] // 8 + 1), np.uint8)
         return np.unpackbits(draws, count=shape[0] * shape[1]).reshape(shape)
 
     def pso(self):
-        x, v = self.x, self.velocities
-        v *= 0.6
-        v += self.uniform(self.shape) * (self.others - x)
-        v += 2 * self.uniform(self.shape) * (self.best - x)
-        return x + np.clip(v, -0.1, 0.1, out=v)
-
-    def aoa(self, n_agents=None):
-        best, shape = self.best, (n_agents or self.shape[0], self.shape[1])
-        moves = np.concatenate([best * 3.9, best * 0.06, best - 0.06, best + 0.06])
-        choice = self.coins(shape) + (self.uniform(shape) < 0.6) * np.uint8(2)
-        return moves.take(choice * np.int64(len(best)) + np.arange(len(best)))
-
-    def modified_arithmetic(self):
-        """Genes are in rank order. One candidate in ten explores; the others are neighbours."""
-        masks = np.tile(self.masks[0], (self.shape[0], 1))
-        masks[-2:] = self.transfer("sigmoid", self.aoa(2).clip(0, 1))
-        ends = np.sort(self.rng.integers(self.shape[1], size=(len(masks) - 2, 2))).tolist()
-        for index, (first, last) in enumerate(ends):
-            if index % 2:
-                masks[index, first] ^= True
-            else:
-                masks[index, first:last] = masks[index, first + 1 : last + 1]
-        return masks
+        (own, own_fitness), uniform = self.start(), self.uniform
+        x, v = own.copy(), np.zeros_like(own)
+        for t in range(self.iterations):
+            v *= 0.99**t
+            v += uniform() * (own - x) + 2 * uniform() * (self.best - x)
+            x += np.minimum(np.maximum(v, -0.1, out=v), 0.1, out=v)
+            np.negative(v, out=v, where=(x < 0) | (x > 1))
+            self.keep_better(own, own_fitness, x)
 
     def gwo(self):
-        total = np.zeros_like(self.x)
-        for leader in self.others[:3]:
-            a, c = self.uniform((2, *self.shape))
-            total += leader - (2 * a - 1) * np.abs(c * (2 * leader) - self.x)
-        return total / 3
-
-    def mfo(self):
-        s = 1 - 2.5 * self.uniform(self.shape)
-        return np.abs(self.others - self.x) * np.exp(s) * np.cos(2 * np.pi * s) + self.others
-
-    def firefly(self):
-        x = self.x.copy()
-        for brighter, other in enumerate(self.x[:-1]):
-            dimmer = x[brighter + 1 :]
-            gaps = other - dimmer
-            gaps *= 0.2 + 0.8 * np.exp(-np.einsum("ij,ij->i", gaps, gaps))[:, None]
-            dimmer += gaps
-            dimmer += 0.005 * (self.uniform(dimmer.shape) - 0.5)
-        return x
-
-    def woa(self):
-        """About one move in twenty circles a mix of random agents."""
-        population, n_features = self.shape
-        step, reach = self.uniform((2, population, 1))
-        x = self.best + step * np.abs(reach * self.best - self.x)
-        agents = self.rng.integers(population, size=n_features)
-        mix = self.x.take(agents * n_features + np.arange(n_features))
-        x[0] = mix + step[0] * np.abs(reach[0] * mix - self.x[0])
-        return x
-
-    def ao(self):
-        """Half of the moves take a Lévy step."""
-        half = self.shape[0] // 2
-        u, v = self.rng.standard_normal((2, half, self.shape[1]), np.float32)
-        x = self.best * self.uniform((self.shape[0], 1)) + self.x.mean(axis=0)
-        x[:half] += 0.007 * u / np.cbrt(v * v + 1e-30)
-        return x
-
-    iao = ao
-
-    def ssa(self):
-        x, half = self.x.copy(), self.shape[0] // 2
-        x[:half] = self.best + 0.04 * (2 * self.uniform((half, self.shape[1])) - 1)
-        for follower in range(half, len(x)):
-            x[follower] = (x[follower] + x[follower - 1]) / 2
-        return x
-
-    def ga(self):
-        mothers, fathers = self.x[self.rng.integers(self.shape[0], size=(2, 8))]
-        shift = (1.4 * self.uniform(mothers.shape) - 0.2) * (mothers - fathers)
-        return np.concatenate([fathers + shift, mothers - shift, self.x[16:]])
+        (x, fitness), uniform = self.start(), self.uniform
+        leaders, merits = x[:0], fitness[:0]
+        for t in range(self.iterations):
+            leaders, merits = best_of(leaders, merits, x, fitness, 3)
+            a = 2 - 2 * t / self.iterations
+            pulls = (b - a * (2 * uniform() - 1) * np.abs(uniform() * (2 * b) - x) for b in leaders)
+            x = sum(pulls) / 3
+            fitness = self.score(x)
 
     def de(self):
-        a, b, c = self.x[self.rng.integers(self.shape[0], size=(3, self.shape[0]))]
-        donors = a + (0.2 + 0.6 * self.uniform(self.shape)) * (b - c)
-        return self.x + (self.uniform(self.shape) < 0.2) * (donors - self.x)
+        (x, fitness), agents = self.start(), np.arange(self.shape[0])
+        for _ in range(self.iterations):
+            a, b, c = x[self.rng.integers(len(x), size=(3, len(x)))]
+            crossed = self.uniform() < 0.2
+            crossed[agents, self.rng.integers(x.shape[1], size=len(x))] = True
+            donors = a + (0.2 + 0.6 * self.uniform()) * (b - c)
+            self.keep_better(x, fitness, x + crossed * (donors - x))
+
+    def mfo(self):
+        (x, fitness), size = self.start(), self.shape[0]
+        flames, merits, agents = x[:0], fitness[:0], np.arange(size)
+        for t in range(1, self.iterations + 1):
+            flames, merits = best_of(flames, merits, x, fitness, size)
+            burning = round(size - t / self.iterations * (size - 1))
+            s = 1 - (2 + t / self.iterations) * self.uniform()
+            x = np.abs(flames - x) * np.exp(s) * np.cos(2 * np.pi * s)
+            x += flames[np.minimum(agents, burning - 1)]
+            fitness = self.score(x)
+
+    def woa(self):
+        (x, _), (size, n_features) = self.start(), self.shape
+        for t in range(self.iterations):
+            r1, r2, p, r3 = self.column(4)
+            a, circles = (2 - 2 * t / self.iterations) * (2 * r1 - 1), p < 0.5
+            step, reach = np.where(circles, -a, spiral(2 * r3 - 1)), np.where(circles, 2 * r2, 1)
+            moved = self.best + step * np.abs(reach * self.best - x)
+            if len(far := (circles & (np.abs(a) >= 1)).nonzero()[0]):
+                agents = self.rng.integers(size, size=(len(far), n_features))
+                mix = x.take(agents * n_features + np.arange(n_features))
+                moved[far] = mix + step[far] * np.abs(reach[far] * mix - x[far])
+            self.score(x := moved)
+
+    def ao(self, improved=False):
+        (x, fitness), (size, n_features), last = self.start(), self.shape, self.iterations
+        j = np.arange(1, n_features + 1, dtype=np.float32)
+        theta = 1.5 * np.pi - 0.005 * j
+        contour = (10 + 0.00565 * j) * (np.cos(theta) - np.sin(theta))
+        for t in range(1, last + 1):
+            (coin, r1, r2), best = self.column(3), self.best
+            flies = (coin >= 0.5).nonzero()[0]
+            u, v = self.rng.standard_normal((2, len(flies), n_features), np.float32)
+            levy = 0.007 * u / np.cbrt(v * v + 1e-30)
+            if t <= 2 * last / 3:
+                new = best * (1 - t / last - r1) + x.sum(axis=0) / size
+                others = x[(r2[flies, 0] * size).astype(int)]
+                new[flies] = best * levy + others + contour * r1[flies]
+            else:
+                if improved:
+                    new = best + spiral(2 * r1 - 1) * np.abs(best - x)
+                else:
+                    new = (best - x.sum(axis=0) / size) * 0.1 + (0.1 * r2 - r1)
+                g1, g2 = 2 * self.rng.random() - 1, 2 * (1 - t / last)
+                qf = t ** ((2 * self.rng.random() - 1) / (1 - last) ** 2)
+                new[flies] = qf * best - g1 * r1[flies] * x[flies] - g2 * levy + g1 * r2[flies]
+            self.keep_better(x, fitness, new)
+
+    def iao(self):
+        self.ao(improved=True)
+
+    def arithmetic(self, n_agents, af, pf):
+        best, shape = self.best, (n_agents, self.shape[1])
+        step = pf * 0.499
+        moves = np.concatenate(
+            [best * (0.499 / (pf + 1e-16)), best * step, best - step, best + step]
+        )
+        choice = self.coins(shape) + (self.rng.random(shape, np.float32) < af) * np.uint8(2)
+        return moves.take(choice * np.int64(len(best)) + np.arange(len(best)))
+
+    def aoa(self):
+        x, fitness = self.start()
+        for t in range(1, self.iterations + 1):
+            self.keep_better(x, fitness, self.arithmetic(len(x), *schedule(t / self.iterations)))
+
+    def maoa(self):
+        """The genes must be in the order of their ranking."""
+        (size, n_features), spent = self.shape, 0
+        budget, masks = size * (self.iterations + 1), self.uniform() < 0.5
+        masks[:, (n_features + 1) // 2 :] = False
+        while spent < budget:
+            fitness = self.score_masks(masks[: budget - spent])
+            spent += len(fitness)
+            if fitness.min() < self.best_fitness:
+                mask, self.best_fitness = masks[fitness.argmin()], fitness.min()
+                self.best, pools = (
+                    mask.astype(np.float32),
+                    (mask.nonzero()[0], (~mask).nonzero()[0]),
+                )
+            af, pf = schedule(min(spent / size / self.iterations, 1))
+            n_exploring = self.rng.binomial(size, 1 - min(af, 1))
+            masks = np.tile(mask, (n_exploring + 5 * (size - n_exploring), 1))
+            masks[:n_exploring] = self.select(self.arithmetic(n_exploring, 0, pf))
+            draws = self.rng.random((len(masks) - n_exploring, 3)).tolist()
+            for row, (kind, first, second) in zip(masks[n_exploring:], draws, strict=True):
+                if kind < 0.5:
+                    low, high = sorted((int(first * n_features), int(second * n_features)))
+                    if first < second:
+                        row[low:high], row[high] = mask[low + 1 : high + 1], mask[low]
+                    else:
+                        row[low + 1 : high + 1], row[low] = mask[low:high], mask[high]
+                else:
+                    adds = kind < 0.75 and len(pools[1]) > 0
+                    pool = pools[adds]
+                    row[pool[int((min if adds else max)(first, second) * len(pool))]] = adds
+
+    def firefly(self):
+        x, fitness = self.start()
+        for t in range(1, self.iterations + 1):
+            order, alpha = fitness.argsort(), 0.5 * (0.0001 / 0.9) ** (t / self.iterations)
+            before, light = x[order], fitness[order]
+            x = before.copy()
+            for other, first in zip(
+                before, light.searchsorted(light, "right").tolist(), strict=True
+            ):
+                if first == len(x):
+                    break
+                dimmer = x[first:]
+                gaps = other - dimmer
+                gaps *= 0.2 + 0.8 * np.exp(-np.einsum("ij,ij->i", gaps, gaps))[:, None]
+                dimmer += gaps
+                dimmer += alpha * (self.rng.random(dimmer.shape, np.float32) - 0.5)
+            fitness = self.score(x)
+
+    def ssa(self):
+        (x, _), half = self.start(), self.shape[0] // 2
+        for t in range(1, self.iterations + 1):
+            c1 = 2 * math.exp(-((4 * t / self.iterations) ** 2))
+            x[:half] = self.best + c1 * (2 * self.rng.random(x[:half].shape, np.float32) - 1)
+            for follower in range(half, len(x)):
+                x[follower] = (x[follower] + x[follower - 1]) / 2
+            self.score(x)
+
+    def ga(self):
+        (x, fitness), (size, n_features), rng = self.start(), self.shape, self.rng
+        n_pairs, n_mutants, worst = round(0.4 * size), round(0.3 * size), fitness.max()
+        rows, count = np.arange(n_mutants)[:, None], math.ceil(0.02 * n_features)
+        for _ in range(size * self.iterations // (2 * n_pairs + n_mutants)):
+            wheel = np.exp(-8 * fitness / worst).cumsum()
+            mothers, fathers = x[wheel.searchsorted(rng.random((2, n_pairs)) * wheel[-1])]
+            shift = (1.4 * rng.random(mothers.shape, np.float32) - 0.2) * (mothers - fathers)
+            mutants = x[rng.integers(size, size=n_mutants)]
+            genes = rng.integers(n_features, size=(n_mutants, count))
+            mutants[rows, genes] += 0.1 * rng.standard_normal(genes.shape, np.float32)
+            young = np.concatenate([fathers + shift, mothers - shift, mutants])
+            x, fitness = best_of(x, fitness, young, self.score(young), size)
+
+
+def best_of(x, fitness, others, other_fitness, count):
+    fitness = np.concatenate([fitness, other_fitness])
+    best = fitness.argsort(kind="stable")[:count]
+    return np.concatenate([x, others])[best], fitness[best]
+
+
+def spiral(turn):
+    return np.exp(turn) * np.cos(2 * np.pi * turn)
+
+
+def schedule(progress):
+    """The chance of exploiting, and the scale of a step, in the arithmetic algorithm."""
+    return 0.2 + 0.8 * progress, 1 - progress**0.2

@@ -27,10 +27,10 @@ from sklearn.feature_selection import SequentialFeatureSelector, f_classif
 from sklearn.model_selection import PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from trials import scored_subsets
 
 from metafs_cli.experiment.load import build_experiment
 from metafs_cli.experiment.plan import make_plan
-from metafs_cli.runner.search import run_search
 from metafs_cli.runner.trial import TrialRunner
 
 POPULATION = peer.POPULATION
@@ -143,16 +143,6 @@ class Peers:
                 samples = samples.take(np.argsort((weights**2).sum(axis=0))[-len(smaller) :], 1)
 
         return {"scikit-learn": timed(eliminate) + self._scoring(subsets)}
-
-
-def scored_subsets(job, run):
-    scorer, subsets = job.pipeline.model.bind(run.problem), []
-    score = scorer.score
-    scorer.score = lambda subset: subsets.append(subset.genes) or score(subset)
-    run_search(
-        job.optimizer.build(), run.problem, scorer, budget=job.budget, rng=np.random.default_rng(0)
-    )
-    return subsets
 
 
 def rows():

@@ -16,7 +16,7 @@ from common import LUNG, SURVIVAL, print_table, seconds_per_call
 # isort: split
 import numpy as np
 from plain import classifier_score
-from trials import PAPER_A, PAPER_B, even_sample, new_and_repeated, prepare, shapes, timed
+from trials import PAPER_A, PAPER_B, even_sample, prepare, scored_subsets, shapes, timed
 
 from metafs_cli.core.subset import Subset
 
@@ -52,7 +52,7 @@ class Bench:
             "optimizer": job.optimizer.origin.name,
             "tools": tools,
             "iterations": iterations,
-            "subsets": [subset.genes.tolist() for subset in even_sample(subsets, SAMPLE)],
+            "subsets": [genes.tolist() for genes in even_sample(subsets, SAMPLE)],
         }
         print(json.dumps(request), file=self._peer.stdin, flush=True)
         return min(json.loads(self._peer.stdout.readline()).items(), key=lambda item: item[1])
@@ -60,8 +60,8 @@ class Bench:
     def cell(self, dataset, optimizer="pso", tools=PEERS, **keys):
         """The speed-up, and its cell: with the peer's initial, and metafs's seconds."""
         job, runner = prepare(self.folder, dataset, optimizer, **keys)
-        seconds, evaluations, subsets = timed(job, runner)
-        tool, each = self.theirs(job, runner, new_and_repeated(subsets)[0], tools)
+        seconds, evaluations = timed(job, runner)
+        tool, each = self.theirs(job, runner, scored_subsets(job, runner.run_for(job)), tools)
         speedup = each * evaluations / seconds
         return speedup, f"{speedup:,.{int(speedup < 10)}f}x {tool[0].upper()} ({seconds:.2f})"
 
@@ -87,8 +87,8 @@ def headline(bench):
     def rows():
         for name in LUNG:
             job, runner = prepare(bench.folder, name)
-            pso, evaluations, _ = timed(job, runner)
-            sieve, _, _ = timed(*prepare(bench.folder, name, "sieve"))
+            pso, evaluations = timed(job, runner)
+            sieve, _ = timed(*prepare(bench.folder, name, "sieve"))
             _, each = bench.theirs(job, runner, tools=["NiaPy"], iterations=100)
             niapy = each * evaluations
             yield name, f"{niapy:.1f}", *(f"{s:.2f} ({niapy / s:,.0f}x)" for s in (pso, sieve))

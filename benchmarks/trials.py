@@ -1,14 +1,14 @@
 """One trial as `metafs run` does it, with its processor time and the subsets that it proposed."""
 
 import time
-from unittest.mock import patch
 
 from simulated import simulated_entry
 
 from metafs_cli.core import clock
+from metafs_cli.core.seeds import generator
 from metafs_cli.experiment.load import build_experiment
 from metafs_cli.experiment.plan import make_plan
-from metafs_cli.runner.history import History
+from metafs_cli.runner.search import run_search
 from metafs_cli.runner.trial import TrialRunner
 
 PAPER_A = ["maoa", "aoa", "pso", "gwo", "mfo", "firefly", "woa"]
@@ -29,33 +29,27 @@ def prepare(folder, dataset, optimizer="pso", **keys):
 
 
 def timed(job, runner):
-    """A trial's seconds, with its final model and its front; its evaluations; and its subsets.
+    """A trial's seconds, with its final model and its front, and its evaluations.
 
     The trial is run again if it had to compile or load any code.
     """
     runner.run_for(job)
-    subsets, add = [], History.add
-
-    def noting(history, subset, fitness):
-        subsets.append(subset)
-        add(history, subset, fitness)
-
-    with patch.object(History, "add", noting):
-        paused, start = time.perf_counter() - clock.now(), time.process_time()
-        evaluations = runner(job).evaluations
-        seconds = time.process_time() - start
+    paused, start = time.perf_counter() - clock.now(), time.process_time()
+    evaluations = runner(job).evaluations
+    seconds = time.process_time() - start
     if time.perf_counter() - clock.now() - paused > 0.01 * seconds:
         return timed(job, runner)
-    return seconds, evaluations, [subset for subset in subsets if subset.size]
+    return seconds, evaluations
 
 
-def new_and_repeated(subsets):
-    new, repeated = {}, []
-    for subset in subsets:
-        if subset.key in new:
-            repeated.append(subset)
-        new.setdefault(subset.key, subset)
-    return list(new.values()), repeated
+def scored_subsets(job, run):
+    """The genes of each subset that a search scores, without those that it remembers."""
+    scorer, subsets = job.pipeline.model.bind(run.problem), []
+    score, scorer.compiled = scorer.score, lambda _: None
+    scorer.score = lambda subset: subsets.append(subset.genes) or score(subset)
+    rng = generator(run.problem.seed, "optimizer")
+    run_search(job.optimizer.build(), run.problem, scorer, budget=job.budget, rng=rng)
+    return subsets
 
 
 def even_sample(items, size):

@@ -30,6 +30,11 @@ def levels() -> Floats:
     return (np.arange(LEVELS) + 0.5) / LEVELS
 
 
+def address_of(rng: np.random.Generator) -> int:
+    """Return the generator as `next_double` takes it. The caller must keep `rng` alive."""
+    return int(rng.bit_generator.ctypes.bit_generator.value)
+
+
 class FastGenerator(Struct):
     """NumPy's SFC64 generator, run as many streams side by side so that it vectorises."""
 

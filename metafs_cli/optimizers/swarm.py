@@ -14,7 +14,7 @@ from metafs_cli.kernels.compiling.jit import compiled_in_place, inlined
 from metafs_cli.kernels.compiling.structs import Callback, Struct, call
 from metafs_cli.kernels.proposal import Proposal, take_mask
 from metafs_cli.optimizers.base import Candidate, Context, Optimizer
-from metafs_cli.optimizers.draws import FastGenerator
+from metafs_cli.optimizers.draws import FastGenerator, address_of
 from metafs_cli.optimizers.encoding import TransferName
 from metafs_cli.optimizers.transfer import Transfer, copy, find_mask
 
@@ -96,7 +96,7 @@ class Swarm(Struct):
     """After `follow_mean`, the mean position, provided that agents move only by `attempt`."""
     generator: FastGenerator
     rng: int
-    """The address of the bit generator of the context's `rng`, for `next_double`."""
+    """The context's `rng`, as `next_double` takes it."""
     transfer: Transfer
     _total: Floats
     _proposal: Proposal
@@ -106,7 +106,7 @@ class Swarm(Struct):
         rows, n_features = context.population + spare, context.n_features
         self._context = context
         self.generator = FastGenerator(context.rng, n_features, draws)
-        self.rng = context.rng.bit_generator.ctypes.bit_generator.value
+        self.rng = address_of(context.rng)
         self.transfer = Transfer(transfer, context, self.generator)
         self.positions = np.empty((rows, n_features), np.float32)
         self.masks = np.zeros((rows, n_features), np.bool_)

@@ -110,7 +110,7 @@ def test_only_the_modules_that_the_key_knows_use_numba():
         for path in sorted(package.rglob("*.py"))
         if re.search(r"^\s*(from|import) numba", path.read_text("utf-8"), re.MULTILINE)
     ]
-    assert users == [f"kernels/compiling/{name}.py" for name in ("cache", "jit", "simd")]
+    assert users == [f"kernels/compiling/{name}.py" for name in ("cache", "jit", "simd", "structs")]
 
 
 def test_compiling_shows_only_while_it_lasts(run):

@@ -5,7 +5,7 @@ from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.matrices import gram as gram_module
 from metafs_cli.kernels.matrices.gram import Gram
 from metafs_cli.kernels.matrices.padding import pad_genes
-from metafs_cli.kernels.matrices.rounded import round_genes
+from metafs_cli.kernels.matrices.rounded import RoundedGenes
 
 
 def wander(rng, n_features, steps):
@@ -51,12 +51,12 @@ def test_rounded_matrices_are_within_their_error_bound_between_folds(samples, fo
     rng = np.random.default_rng(samples)
     values = rng.normal(size=(333, samples)) + rng.normal(size=(333, 1))
     values[100:130, 0] = 40  # Together, these would overflow a chunk's sum.
-    rounded, peaks = round_genes(values, np.arange(samples))
-    whole = rounded[:, :samples].astype(np.int64)
-    assert np.array_equal(peaks, (whole**2).max(axis=1))
+    rounded = RoundedGenes(values, np.arange(samples))
+    whole = rounded.values[:, :samples].astype(np.int64)
+    assert np.array_equal(rounded._peaks, (whole**2).max(axis=1))
     folds = np.arange(samples) // fold_size
     needed = (folds[:, None] != folds) | np.eye(samples, dtype=bool)
-    gram = Gram(rounded, samples, 4, peaks, folds * fold_size)
+    gram = Gram(rounded, samples, 4, folds * fold_size)
     for mask in wander(rng, len(values), 100):
         gram.move_to(Subset.from_mask(mask))
         error = abs(gram.padded[:samples, :samples] - whole[mask].T @ whole[mask])
@@ -78,7 +78,7 @@ def test_remembered_matrices_stay_within_their_memory(monkeypatch):
     monkeypatch.setattr(gram_module, "MEMORY", 1000)
     values = np.random.default_rng(0).normal(size=(100, 50))
     gram = Gram(pad_genes(values, np.arange(50)), 50, slots=1000)
-    assert len(gram._matrices) == 3
+    assert len(gram.matrices) == 3
     genes = np.arange(10, 90)
     gram.move_to(Subset.from_genes(genes, 100))
     np.testing.assert_allclose(gram.padded[:50, :50], values[genes].T @ values[genes], atol=1e-11)

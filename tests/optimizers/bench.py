@@ -6,6 +6,8 @@ import numpy as np
 
 from metafs_cli.core.seeds import generator
 from metafs_cli.core.task import task_named
+from metafs_cli.kernels.compiling.structs import Callback
+from metafs_cli.kernels.proposal import Proposal
 from metafs_cli.optimizers.encoding import Encoding
 from metafs_cli.optimizers.sets import random_mask
 
@@ -13,6 +15,8 @@ from metafs_cli.optimizers.sets import random_mask
 def context_of(genes, *, population=6, iterations=6, seed=0, order=None, task="classification"):
     context = SimpleNamespace(
         encoding=Encoding(),
+        proposal=Proposal(genes),
+        evaluate_proposal=Callback(lambda: context.evaluate(context.proposal.subset().genes)),
         start_mask=lambda: random_mask(context, 0.5),
         start_position=lambda: context.rng.random(genes, np.float32),
         rng=generator(seed),
@@ -38,13 +42,19 @@ def rugged(mask):
 def candidates(optimizer, context, fitness=rugged):
     """Every mask that the optimizer proposes, in rows."""
     search, masks, reply = optimizer.search(context), [], None
+
+    def evaluate(candidate):
+        masks.append(np.zeros(context.n_features, bool))
+        masks[-1][candidate] = True
+        context.spent += 1
+        error = fitness(masks[-1])
+        context.objectives = lambda: (error, int(masks[-1].sum()))
+        return error
+
+    context.evaluate = evaluate
     while True:
         try:
             candidate = search.send(reply)
         except StopIteration:
             return np.array(masks)
-        masks.append(np.zeros(context.n_features, bool))
-        masks[-1][candidate] = True
-        context.spent += 1
-        reply = fitness(masks[-1])
-        context.objectives = lambda error=reply: (error, int(masks[-1].sum()))
+        reply = evaluate(candidate)

@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, stats
 
 from metafs_cli.core.seeds import generator
-from metafs_cli.optimizers.draws import LEVELS, STREAMS, FastGenerator
+from metafs_cli.optimizers.draws import LEVELS, STREAMS, FastGenerator, address_of, permute
 from metafs_cli.optimizers.moves import LEVY_SIGMA, levy_steps
 
 
@@ -14,6 +14,15 @@ def test_each_stream_is_numpys_sfc64(stream):
     oracle.state = oracle.state | {"state": {"state": state}}
     words = np.concatenate([fast.draws(rows).view(np.uint64).flatten() for rows in (1, 3, 1)])
     np.testing.assert_array_equal(words[stream::STREAMS], oracle.random_raw(len(words) // STREAMS))
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 3, 8, 9, 19, 300])
+def test_a_compiled_permutation_is_numpys(length):
+    ours, numpys, numbers = generator(length), generator(length), np.empty(length, np.int64)
+    for _ in range(5):
+        permute(numbers, address_of(ours))
+        assert numbers.tolist() == numpys.permutation(length).tolist()
+        assert ours.random() == numpys.random()
 
 
 def test_rolls_are_uniform_and_unrelated():

@@ -1,5 +1,6 @@
 """`init`, `transfer`, `mirror` and the cap, for our optimizers, the libraries' and plug-ins."""
 
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,9 +11,11 @@ from scipy.stats import f_oneway
 from metafs_cli import GreyWolf, InputError, Optimizer, Transfer
 from metafs_cli.experiment.load import load_experiment
 from metafs_cli.experiment.plan import make_plan
+from metafs_cli.kernels.compiling.structs import Callback
 from metafs_cli.optimizers.plugins import locate
 from metafs_cli.optimizers.registry import OPTIMIZERS
-from metafs_cli.runner.fitness import Fitness
+from metafs_cli.runner.context import SearchContext
+from metafs_cli.runner.history import evaluate, evaluate_or_end
 from tests.support import problem_of, search, simulate
 from tests.workbench import write_experiment
 
@@ -40,8 +43,15 @@ def build(name, **parameters):
 @pytest.fixture
 def proposed(monkeypatch):
     """Run a search on the wide problem, and return the genes of each candidate."""
-    seen, of = [], Fitness.of
-    monkeypatch.setattr(Fitness, "of", lambda self, s: (seen.append(set(s.genes)), of(self, s))[1])
+    seen = []
+
+    def noted(evaluate, history):
+        seen.append(set(history.fitness.proposal.subset().genes))
+        return evaluate(history)
+
+    in_generation = property(lambda own: Callback(partial(noted, evaluate_or_end, own._history)))
+    monkeypatch.setattr(SearchContext, "evaluate_proposal", in_generation)
+    monkeypatch.setattr("metafs_cli.runner.context.evaluate", partial(noted, evaluate))
 
     def run(optimizer, **settings):
         seen.clear()

@@ -2,8 +2,14 @@ import numpy as np
 import pytest
 
 from metafs_cli.core.seeds import generator
-from metafs_cli.optimizers.draws import FastGenerator
-from metafs_cli.optimizers.maoa import ModifiedArithmetic, Neighbourhood, move_bit
+from metafs_cli.optimizers.draws import FastGenerator, address_of
+from metafs_cli.optimizers.maoa import (
+    ModifiedArithmetic,
+    Neighbourhood,
+    centre,
+    find_neighbour,
+    move_bit,
+)
 from tests.optimizers.bench import candidates, context_of, rugged
 
 
@@ -76,7 +82,9 @@ def test_every_step_follows_the_description(guided):
 
 def test_at_the_cap_a_new_gene_replaces_a_member():
     mask, order, rng = np.arange(100) < 3, np.arange(100), generator(0)
-    around = Neighbourhood(mask, order, order, max_features=3)
-    neighbours = np.array([around.neighbour(rng, guided=True) for _ in range(200)])
+    around, neighbours = Neighbourhood(order, 3, guided=True), np.empty((200, 100), bool)
+    centre(around, mask)
+    for row in neighbours:
+        find_neighbour(row, around, address_of(rng))
     assert neighbours.sum(axis=1).max() == 3
     assert neighbours.any(axis=0).sum() > 25

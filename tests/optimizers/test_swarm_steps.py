@@ -5,9 +5,8 @@ import pytest
 
 from metafs_cli.optimizers import aoa, gwo, pso
 from metafs_cli.optimizers.registry import OPTIMIZERS
-from metafs_cli.optimizers.transfer import Transfer
 from tests.optimizers import equations
-from tests.optimizers.bench import candidates, context_of
+from tests.optimizers.bench import candidates, context_of, rugged
 
 SWARMS = [
     "aoa",
@@ -27,17 +26,11 @@ SWARMS = [
 ]
 
 
-@pytest.fixture
-def scored(monkeypatch):
-    """Every position that is turned into a mask, after clipping."""
-    positions, transfer = [], Transfer._apply
-
-    def record(self, x, current, draws):
-        found = transfer(self, x, current, draws=draws)
-        positions.append(x.copy())
-        return found
-
-    monkeypatch.setattr(Transfer, "_apply", record)
+def scored_positions(optimizer, context, fitness=rugged):
+    """Every position that is turned into a mask, after clipping. A cap that never cuts sees them."""
+    positions, context.max_features = [], -1
+    context.cap = lambda mask, x: positions.append(x.copy()) or mask
+    candidates(optimizer, context, fitness)
     return positions
 
 
@@ -51,9 +44,9 @@ def draws(*rows):
 
 @pytest.mark.parametrize(("genes", "population"), [(12, 5), (77, 8)])
 @pytest.mark.parametrize("name", SWARMS)
-def test_every_step_follows_the_equations(name, genes, population, scored):
+def test_every_step_follows_the_equations(name, genes, population):
     size = {"population": population, "iterations": 12}
-    candidates(OPTIMIZERS[name](transfer="threshold"), context_of(genes, **size))
+    scored = scored_positions(OPTIMIZERS[name](transfer="threshold"), context_of(genes, **size))
     # The moths' spiral is tabulated; the rest differs by float32 rounding alone.
     replay = equations.Replay(context_of(genes, **size), scored, 1e-3 if name == "mfo" else 1e-5)
     getattr(equations, name)(replay)
@@ -88,28 +81,27 @@ def test_the_four_arithmetic_operators_by_hand():
     assert out == pytest.approx([0.75, 0.12, 0.4, 0.8])
 
 
-def test_wolves_move_even_when_every_move_is_worse(scored):
-    size, clock = {"population": 4, "iterations": 3}, count()
-    candidates(OPTIMIZERS["gwo"](), context_of(30, **size), lambda mask: next(clock))
+def assert_wolves_follow(size, scored, leaders_at):
     replay = equations.Replay(context_of(30, **size), scored, 1e-5)
     for t in replay.times:
-        a = 2 * (1 - (t - 1) / 3)
+        a, leaders = 2 * (1 - (t - 1) / size["iterations"]), np.array(leaders_at(t))
         for x in replay.X:
             r1, r2 = replay.r(6).reshape(3, 2, -1).swapaxes(0, 1)
-            leaders = np.array(scored[:3])
             x[:] = np.mean(leaders - (2 * a * r1 - a) * abs(2 * r2 * leaders - x), axis=0)
             replay.evaluate(x)
 
 
-def test_displaced_leaders_are_demoted(scored, monkeypatch):
-    followed, hunt, clock = [], gwo._follow_leaders, count(100, -1)
-    monkeypatch.setattr(
-        gwo, "_follow_leaders", lambda *args: (followed.append(args[1:4]), hunt(*args))
-    )
-    context = context_of(30, population=5, iterations=2)
-    candidates(OPTIMIZERS["gwo"](), context, lambda mask: next(clock))
-    np.testing.assert_array_equal(followed[0], [scored[4], scored[3], scored[2]])
-    np.testing.assert_array_equal(followed[5], [scored[9], scored[8], scored[7]])
+def test_wolves_move_even_when_every_move_is_worse():
+    size, clock = {"population": 4, "iterations": 3}, count()
+    scored = scored_positions(OPTIMIZERS["gwo"](), context_of(30, **size), lambda mask: next(clock))
+    assert_wolves_follow(size, scored, lambda t: scored[:3])
+
+
+def test_displaced_leaders_are_demoted():
+    size, clock = {"population": 5, "iterations": 3}, count(100, -1)
+    scored = scored_positions(OPTIMIZERS["gwo"](), context_of(30, **size), lambda _: next(clock))
+    # Every position is better than all before it, so the last three lead.
+    assert_wolves_follow(size, scored, lambda t: scored[5 * t - 1 : 5 * t - 4 : -1])
 
 
 def test_ao_and_iao_coincide_for_two_thirds_of_the_iterations():

@@ -16,16 +16,12 @@ V_SHAPES = {
 POSITIONS = [-3, 0, 0.03, 0.3, 0.5, 0.81, 1, 7]
 
 
-class EveryDraw:
-    """Gives each possible draw once, so that a share of selected genes is an exact probability."""
-
-    def draws(self, rows):
-        return np.arange(LEVELS, dtype=np.uint16)[None]
-
-
 def apply(name, position, bit):
-    x = np.full(LEVELS, position, np.float32)
-    return Transfer(name, context_of(LEVELS), EveryDraw())(x, np.full(LEVELS, bit)), x
+    """Give each possible draw once, so that a share of selected genes is an exact probability."""
+    x, context = np.full(LEVELS, position, np.float32), context_of(LEVELS)
+    generator = FastGenerator(context.rng, LEVELS)
+    generator.table = np.arange(LEVELS, dtype=np.uint16)[None]  # New draws do not reach this array.
+    return Transfer(name, context, generator)(x, np.full(LEVELS, bit)), x
 
 
 @pytest.mark.parametrize("name", ["threshold", *V_SHAPES])

@@ -177,10 +177,10 @@ class _StructType(types.Type):  # type: ignore[misc]
         super().__init__(f"{name}_{hashlib.sha256(repr(fields).encode()).hexdigest()[:16]}")
 
 
-def _kind(value: object) -> object:
-    if isinstance(value, np.ndarray) and value.flags.c_contiguous:
-        return value.dtype, value.ndim
-    return None if value is None else value._numba_type_  # type: ignore[attr-defined]
+def _kind(value: Any) -> object:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous
+    return None if value is None else value._numba_type_
 
 
 @cache
@@ -188,6 +188,7 @@ def _type_of(kind: type[Struct], *kinds: Any) -> _StructType:
     own = {name: _NUMBERS.get(hint) for name, hint in kind._hints.items()}
     for name, found in zip(kind._references, kinds, strict=True):
         is_array = isinstance(found, tuple)
+        assert not is_array or found[2], f"the field '{name}' must be C-contiguous"
         own[name] = types.Array(from_dtype(found[0]), found[1], "C") if is_array else found
     fields = {name: (slot * _WORD, own[name] or types.none) for slot, name in enumerate(own)}
     return _StructType(kind.__name__, fields)
