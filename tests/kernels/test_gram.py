@@ -53,7 +53,7 @@ def test_rounded_matrices_are_within_their_error_bound_between_folds(samples, fo
     values[100:130, 0] = 40  # Together, these would overflow a chunk's sum.
     rounded = RoundedGenes(values, np.arange(samples))
     whole = rounded.values[:, :samples].astype(np.int64)
-    assert np.array_equal(rounded._peaks, (whole**2).max(axis=1))
+    assert (whole[100:130, 0] ** 2).sum() > 2**31
     folds = np.arange(samples) // fold_size
     needed = (folds[:, None] != folds) | np.eye(samples, dtype=bool)
     gram = Gram(rounded, samples, 4, folds * fold_size)

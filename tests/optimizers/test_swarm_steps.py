@@ -27,7 +27,7 @@ SWARMS = [
 
 
 def scored_positions(optimizer, context, fitness=rugged):
-    """Every position that is turned into a mask, after clipping. A cap that never cuts sees them."""
+    """Every clipped position that is turned into a mask. A cap that never cuts sees them all."""
     positions, context.max_features = [], -1
     context.cap = lambda mask, x: positions.append(x.copy()) or mask
     candidates(optimizer, context, fitness)

@@ -11,12 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
 BYTES = 64
+HAS_MANY_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))
+"""Whether the registers hold 32 vectors. Those of other processors hold only 8."""
 SQUARE = 8
 """The side of the block that `transpose_square` moves."""
 
@@ -196,6 +198,14 @@ def first_half(_: Any, vector: Any) -> Any:
         return _shuffle(builder, args[0], args[0], [*range(args[0].type.count // 2)])
 
     return Vector(vector.dtype, vector.size // 2)(vector), emit
+
+
+@_intrinsic
+def joined(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _shuffle(builder, args[0], args[1], [*range(2 * args[0].type.count)])
+
+    return Vector(left.dtype, 2 * left.size)(left, left), emit
 
 
 @_intrinsic

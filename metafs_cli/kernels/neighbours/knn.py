@@ -33,8 +33,9 @@ _PATIENCE = 8
 
 Preparing the genes for a more precise matrix costs about as much.
 """
-_PRODUCTS_PER_TERM = 50
-"""Over this many products, a lower precision saves the time of one term of an exact distance."""
+_PRODUCTS_PER_TERM, _PRODUCTS_PER_READ = 60, 70
+"""Over this many products, a lower precision saves the time of one term of an exact distance. In
+reading a gene's value, it saves as much as in the second number of products."""
 _FEW_GENES, _SAMPLES_PER_GENE = 32, 6
 """Keys are faster to sum than to read from a Gram matrix, up to this many genes and one more for
 every so many samples. A larger matrix no longer fits in the processor's cache."""
@@ -99,7 +100,7 @@ class Neighbours(Struct):
         # The 16-bit matrices are kept beside the float32 ones, so both must fit.
         self._precision = _INT16 if 8 * n * n * splits.slots <= MEMORY else _FLOAT32
         self._patience = self._most_patience = _PATIENCE * n
-        self._saved_per_gene = n * n / (_PRODUCTS_PER_TERM * n_features)
+        self._saved_per_gene = n * (n + _PRODUCTS_PER_READ) / (_PRODUCTS_PER_TERM * n_features)
 
     def regress(self, subset: Subset) -> Floats:
         """Return a new array with the mean outcome of each test sample's neighbours."""
