@@ -65,7 +65,7 @@ class Context(Protocol):
 
     @property
     def evaluate_proposal(self) -> Callback:
-        """`evaluate` for compiled code, within `steps`. The proposal must be within the cap."""
+        """`evaluate` for compiled code. The proposal must be within the cap."""
 
     @property
     def spent(self) -> int:

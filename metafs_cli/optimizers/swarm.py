@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Generator
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -112,17 +112,24 @@ class Swarm(Struct):
         self.masks = np.zeros((rows, n_features), np.bool_)
         self.fitness, self.best_fitness = np.full(rows, math.inf), math.inf
         self.trial, self.best, self.mean = np.empty((3, n_features), np.float32)
-        self.ranked, self._total = np.empty(rows, np.int64), np.empty(0)
+        self.ranked, self._total = np.arange(rows), np.empty(0)
         self._proposal, self._evaluate = context.proposal, context.evaluate_proposal
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Compiled code relies on the arrays' types and shapes, so new values are copied in."""
+        if name in ("positions", "masks", "fitness", "best") and name in vars(self):
+            vars(self)[name][:] = value
+        else:
+            super().__setattr__(name, value)
 
     def start(self) -> Scoring[None]:
         """Score the agents at their starting positions, redrawing any that selects nothing."""
         for i in range(self._context.population):
-            mask = np.zeros(0, np.bool_)
-            while not np.count_nonzero(mask):
+            is_placed = False
+            while not is_placed:
                 self.trial[:] = self._context.start_position()
-                mask = self.transfer.start(self.trial)
-            _take_trial(self, i, (yield mask), False)
+                is_placed = _place(self, i)
+        yield from ()
 
     def move(self, i: int, position: ArrayLike, *, greedy: bool = True) -> Scoring[bool]:
         """Score the position and move agent i there; if greedy, only for a strictly better fitness.
@@ -130,8 +137,8 @@ class Swarm(Struct):
         Return whether the agent moved.
         """
         self.trial[:] = position
-        fitness = yield self.transfer(self.trial, self.masks[i])
-        return _take_trial(self, int(i), fitness, bool(greedy))
+        yield from ()
+        return attempt(self, range(len(self.fitness))[i], bool(greedy))
 
     def order(self) -> list[int]:
         """Return the agents from best to worst. The earlier agent wins a tie."""
@@ -165,6 +172,15 @@ def attempt(swarm: Swarm, i: int, greedy: bool) -> bool:
     """Do what `Swarm.move` does, for the position in `trial`."""
     find_mask(swarm.transfer, swarm.trial, swarm.masks[i], True)
     return _take_trial(swarm, i, score(swarm, swarm.transfer.mask), greedy)
+
+
+@compiled_in_place
+def _place(swarm: Swarm, i: int) -> bool:
+    """Start agent i at `trial`, unless that selects nothing. A sparse start keeps its own genes."""
+    transfer = swarm.transfer
+    find_mask(transfer, swarm.trial, transfer.mask, transfer.draws_start)
+    take_mask(swarm._proposal, transfer.mask)
+    return swarm._proposal.size > 0 and _take_trial(swarm, i, call(swarm._evaluate), False)
 
 
 @compiled_in_place

@@ -76,6 +76,8 @@ class Transfer(Struct):
 
     mask: Mask
     """The mask of the last position."""
+    draws_start: bool
+    """Whether the rule applies to a starting position, and not only the threshold."""
     _capped: Mask
     _heights: Singles
     """The position on the scale on which high values select."""
@@ -100,7 +102,7 @@ class Transfer(Struct):
         self._polynomial = _NO_POLYNOMIAL if name == "threshold" else _polynomial(name)
         flips = self._flips = name in FLIP_PROBABILITY
         self._overwrites = flips or name == "sigmoid"
-        self._draws_start = encoding.init == "uniform" and not flips
+        self.draws_start = encoding.init == "uniform" and not flips
 
     def __call__(self, x: Singles, current: Mask | None = None) -> Mask:
         """Clip `x` in place and return its mask.
@@ -116,11 +118,6 @@ class Transfer(Struct):
         find_mask(self, x, _NO_MASK if current is None else current, draws)
         return self.mask.copy()
 
-    def start(self, x: Singles) -> Mask:
-        """Return the mask of a starting position. A sparse start keeps exactly its own genes."""
-        find_mask(self, x, _NO_MASK, self._draws_start)
-        return self.mask.copy()
-
     def of_unknown_agent(self, position: NDArray[Any], *, starting: bool) -> Mask:
         """Return the mask of a position that a library or a plug-in has proposed.
 
@@ -129,7 +126,7 @@ class Transfer(Struct):
         """
         x = position.astype(np.float32)
         nearer = (ONE - x if self._mirror else x) >= HALF if self._flips else _NO_MASK
-        moved = find_mask(self, x, nearer, self._draws_start or not starting)
+        moved = find_mask(self, x, nearer, self.draws_start or not starting)
         if moved and position.flags.writeable:
             position[:] = x
         return self.mask.copy()

@@ -13,14 +13,14 @@ from metafs_cli.experiment.budget import Budget
 from metafs_cli.kernels.compiling.structs import Callback
 from metafs_cli.objectives.base import Problem
 from metafs_cli.objectives.rankings import rank
-from metafs_cli.optimizers.base import Answer, BudgetSpent, Candidate
+from metafs_cli.optimizers.base import Answer, Candidate
 from metafs_cli.optimizers.draws import FastGenerator
 from metafs_cli.optimizers.encoding import Encoding, few_genes
 from metafs_cli.optimizers.sets import random_mask
 from metafs_cli.optimizers.transfer import Transfer
 from metafs_cli.runner.candidates import Cap, positions_in, propose
 from metafs_cli.runner.fitness import EMPTY_FITNESS
-from metafs_cli.runner.history import History, evaluate, evaluate_or_end
+from metafs_cli.runner.history import History, end_iteration, evaluate, evaluate_or_end
 
 
 class SearchContext:
@@ -68,7 +68,6 @@ class SearchContext:
         self._problem, self._fitness, self._history = problem, history.fitness, history
         self.proposal = history.fitness.proposal
         self._by_iterations = budget.counts == "iterations"
-        self._stepping = False
         self._rankings: dict[str | None, Ints] = {}
 
     @property
@@ -84,14 +83,9 @@ class SearchContext:
         return Callback(evaluate_or_end, self._history)
 
     def evaluate(self, candidate: Candidate | Answer) -> float:
-        if self.exhausted:
-            raise BudgetSpent
-        history = self._history
-        answer = None
+        history, answer = self._history, None
         if isinstance(candidate, Answer):
             answer, candidate = candidate, candidate.genes
-        if not self._stepping and history.in_iteration == self.population:
-            history.end_iteration()
         self._propose(candidate)
         fitness = evaluate(history)
         if answer and self.proposal.size:
@@ -99,16 +93,17 @@ class SearchContext:
         return fitness
 
     def steps(self) -> Iterator[float]:
-        self._stepping, end_iteration = True, self._history.end_iteration
+        history = self._history
+        history.period = 0
         if self._by_iterations:
-            self._history.limit = np.inf
+            history.lift_limit(self.iterations)
             for t in range(1, self.iterations + 1):
-                end_iteration()
+                end_iteration(history)
                 yield float(t)
             return
         idle, before = 0, -1
         while idle <= self.budget:  # A method that has stopped proposing would never finish.
-            spent = end_iteration()
+            spent = end_iteration(history)
             idle, before = idle + (spent == before), spent
             yield min(max(spent / self.population, 1.0), float(self.iterations))
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from metafs_cli.core.arrays import Floats
 from metafs_cli.core.records import Curves
 from metafs_cli.core.subset import Subset
 from metafs_cli.kernels.compiling.jit import compiled_in_place
@@ -19,8 +20,8 @@ class History(Struct):
     spent: int
     limit: float
     """The evaluations that are allowed."""
-    in_iteration: int
-    """The evaluations since the last iteration ended."""
+    period: int
+    """If this is not 0, an iteration ends by itself after this many evaluations."""
     best_fitness: float
     last_fitness: float
     fitness: Fitness
@@ -29,37 +30,38 @@ class History(Struct):
     _end_search: Callback
     _counts: NDArray[np.int32]
     """How often each gene was proposed in this iteration."""
+    _in_iteration: int
+    _points: Floats
+    """For each iteration: the evaluations so far, the best fitness, and the diversity."""
+    _n_points: int
 
-    def __init__(self, fitness: Fitness, limit: int) -> None:
-        self._n_features = len(fitness.proposal.genes)
+    def __init__(self, fitness: Fitness, limit: int, period: int) -> None:
         self.fitness, self.limit, self.best_fitness = fitness, limit, EMPTY_FITNESS
-        self._best, self._end_search = Proposal(self._n_features), Callback(_end_search)
+        self._best, self._end_search = Proposal(len(fitness.proposal.genes)), Callback(_end_search)
         self._counts = np.zeros(64 * len(self._best.words), np.int32)
         self.answer: Answer | None = None
-        self.curves = Curves([], [], [])
+        self.period, self._points = period, np.empty((limit + 1, 3))
 
     @property
     def subset(self) -> Subset:
         return self._best.subset()
 
+    @property
+    def curves(self) -> Curves:
+        spent, fitness, diversity = self._points[: self._n_points].T
+        return Curves(spent.astype(int).tolist(), fitness.tolist(), diversity.tolist())
+
+    def lift_limit(self, iterations: int) -> None:
+        """Allow any number of evaluations, within this many further iterations."""
+        self.limit = np.inf
+        self._points = np.concatenate(
+            [self._points[: self._n_points], np.empty((iterations + 1, 3))]
+        )
+
     def answer_with_last(self, answer: Answer | None) -> None:
         """Make the last subset the result, whatever the fitness of the others."""
         self._best.take(self.fitness.proposal.subset())
         self.best_fitness, self.answer, self._is_answered = self.last_fitness, answer, True
-
-    def end_iteration(self) -> int:
-        """Add a point to the curves, and return the evaluations that have been spent.
-
-        The diversity is the mean share of genes in which a subset differs from the majority.
-        """
-        spent, fitness, n_subsets, dissent = _end_iteration(self)
-        if n_subsets:
-            self.curves.evaluations.append(spent)
-            self.curves.fitness.append(fitness)
-            self.curves.diversity.append(dissent / (n_subsets * self._n_features))
-        elif self.curves.fitness:  # An answer can change without an evaluation.
-            self.curves.fitness[-1] = fitness
-        return spent
 
 
 def _end_search() -> None:
@@ -70,13 +72,17 @@ def _end_search() -> None:
 def evaluate(history: History) -> float:
     """Return the fitness of the proposal, using one evaluation."""
     proposal = history.fitness.proposal
+    if history.spent >= history.limit:
+        call(history._end_search)
+    if history.period and history._in_iteration == history.period:
+        end_iteration(history)
     fitness = history.last_fitness = fitness_of_proposal(history.fitness)
     words, counts = proposal.words, history._counts
     for index in range(len(words)):
         if words[index]:
             count_flags(counts, 64 * index, words[index])
     history.spent += 1
-    history.in_iteration += 1
+    history._in_iteration += 1
     if fitness < history.best_fitness and not history._is_answered:
         take_proposal(history._best, proposal)
         history.best_fitness = fitness
@@ -93,11 +99,20 @@ def evaluate_or_end(history: History) -> float:
 
 
 @compiled_in_place
-def _end_iteration(history: History) -> tuple[int, float, int, int]:
-    """Reset the counts. The last result is how often a subset disagreed with the majority."""
-    counts, n_subsets, dissent = history._counts, history.in_iteration, 0
+def end_iteration(history: History) -> int:
+    """Add a point to the curves, and return the evaluations that have been spent.
+
+    The diversity is the mean share of genes in which a subset differs from the majority.
+    """
+    counts, n_subsets, points, dissent = history._counts, history._in_iteration, history._points, 0
     for gene in range(len(counts)):
         dissent += min(counts[gene], n_subsets - counts[gene])
         counts[gene] = 0
-    history.in_iteration = 0
-    return history.spent, history.best_fitness, n_subsets, dissent
+    if n_subsets:
+        history._n_points = min(history._n_points + 1, len(points))
+        points[history._n_points - 1, 0] = history.spent
+        points[history._n_points - 1, 2] = dissent / (n_subsets * len(history._best.genes))
+    if history._n_points:  # An answer can change without an evaluation.
+        points[history._n_points - 1, 1] = history.best_fitness
+    history._in_iteration = 0
+    return history.spent

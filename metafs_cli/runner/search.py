@@ -14,7 +14,7 @@ from metafs_cli.optimizers.base import Answer, BudgetSpent, Optimizer, Search, e
 from metafs_cli.runner.candidates import CandidateError
 from metafs_cli.runner.context import SearchContext
 from metafs_cli.runner.fitness import Fitness
-from metafs_cli.runner.history import History
+from metafs_cli.runner.history import History, end_iteration
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def run_search(
     fitness = Fitness(
         scorer, metric, error_weight, n_features, total_features or n_features, budget.evaluations
     )
-    history = History(fitness, budget.evaluations)
+    history = History(fitness, budget.evaluations, budget.population)
     context = SearchContext(
         problem,
         history,
@@ -63,7 +63,7 @@ def run_search(
             _score_all(optimizer.search(context), context)
         elif isinstance(optimizer.solve(context), Generator):  # type: ignore[func-returns-value]
             raise TypeError("'solve' must call context.evaluate; to yield, name it 'search'")
-    history.end_iteration()
+    end_iteration(history)
     if not history.subset.size:
         raise ValueError("the optimizer proposed no subset with a gene in it")
     front = fitness.front.points()

@@ -110,7 +110,7 @@ def search_record(
         scores=dict.fromkeys(task.columns) | {f"search_{name}": scores[name] for name in scores},
         heldout_rows=[],
         search_folds=search_folds.tolist(),
-        preprocessing=run.preprocessed.steps,
+        preprocessing=list(run.preprocessed.steps),
         resampled=resampled,
         curves=result.curves,
         selected=Raw(json.encode([dataset.genes[column] for column in columns])),

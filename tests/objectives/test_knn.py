@@ -7,13 +7,14 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from metafs_cli.core.subset import Subset
+from metafs_cli.optimizers.gwo import GreyWolf
 from metafs_cli.tasks.classification.knn import KNN
 from metafs_cli.tasks.classification.outcome import Classes
 from metafs_cli.tasks.regression.knn import KNNRegressor
 from metafs_cli.tasks.regression.outcome import Quantity
 from tests.kernels.neighbours import knn_votes, knn_weights
 from tests.kernels.test_gram import wander
-from tests.support import problem_of, simulate
+from tests.support import problem_of, search, simulate
 
 SKLEARN = {
     "accuracy": metrics.accuracy_score,
@@ -112,6 +113,27 @@ def test_a_neighbour_is_found_although_every_gene_rounds_against_it(monkeypatch)
     problem = problem_of(values[:, 1:].copy(), Classes(np.array([1, 0, 0, 0]), ("a", "b")))
     fitted = KNN(k=1).fit(problem, np.arange(101))
     assert fitted.predict(values[:, :1]).values.tolist() == [1]
+
+
+@pytest.mark.parametrize("n_genes", [1, 2, 9, 40])
+def test_a_neighbour_is_found_although_each_of_a_few_genes_rounds_against_it(n_genes):
+    # The far rows set the unit to 1, and the genes round as in the test above.
+    far = 32_000 / np.sqrt(n_genes)
+    values = np.tile([0.49, 10.51, -9.54, 300, -301.46, far, -far], (n_genes, 1))
+    outcome = Classes(np.array([1, 0, 0, 0, 0, 0]), ("a", "b"))
+    fitted = KNN(k=1).fit(problem_of(values[:, 1:].copy(), outcome), np.arange(n_genes))
+    assert fitted.predict(values[:, :1]).values.tolist() == [1]
+
+
+@pytest.mark.parametrize("kind", HARD)
+@pytest.mark.parametrize(("samples", "genes"), [(23, 5), (90, 30), (47, 300), (620, 12)])
+def test_a_compiled_search_gets_the_scores_of_the_float64_rule(samples, genes, kind):
+    rng = np.random.default_rng(samples)
+    outcome = Classes(rng.permutation(samples) % 3, tuple("abc"))
+    problem = problem_of(HARD[kind](rng, (genes, samples)), outcome)
+    front = search(GreyWolf(), problem, population=8, iterations=10).front
+    for subset, score in front:
+        assert score == np.mean(votes_by_rule(problem, subset.genes, 5).argmax(1) == outcome.codes)
 
 
 def test_k_may_be_the_whole_training_fold():

@@ -59,6 +59,31 @@ def test_an_operator_that_forgets_to_yield_is_refused():
         Forgetful().check("classification", 6)
 
 
+def test_an_operator_may_replace_the_arrays_but_not_change_their_shape():
+    class Replacing(GreyWolf):
+        def after_iteration(self, swarm, context, t):
+            swarm.positions = swarm.positions.astype(np.float64)
+            swarm.fitness = list(swarm.fitness)
+            with pytest.raises(ValueError, match="shape"):
+                swarm.positions = swarm.positions[:4]
+            with pytest.raises(IndexError):
+                yield from swarm.move(6, swarm.best)
+
+    assert search(Replacing(), PROBLEM).curves == search(GreyWolf(), PROBLEM).curves
+
+
+def test_a_swarm_without_steps_has_its_curve_and_its_exact_budget():
+    class Endless(SwarmOptimizer):
+        def search(self, context):
+            swarm = Swarm(context, self.transfer)
+            yield from swarm.start()
+            while True:
+                yield from swarm.move(-1, context.rng.random(60))
+                context.evaluate(swarm.masks[0])
+
+    assert search(Endless(), PROBLEM, evaluations=20).curves.evaluations == [6, 12, 18, 20]
+
+
 def test_a_swarm_refuses_nan():
     class Lost(SwarmOptimizer):
         def search(self, context):

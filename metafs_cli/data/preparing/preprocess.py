@@ -123,7 +123,7 @@ class Preprocessed:
             *self.detection.decisions(),
         ]
 
-    @property
+    @cached_property
     def steps(self) -> list[Code]:
         """The corrections, references and imputations that these search rows led to."""
         with_gaps = np.intersect1d(self.corrected.genes_with_gaps, self.columns)

@@ -29,7 +29,7 @@ event.register("numba:compiler_lock", _StopTheClock())
 
 def _compile(function: Function, **options: Any) -> Function:
     options.setdefault("_nrt", True)  # Otherwise it would depend on the function's first caller.
-    dispatcher = njit(function, error_model="numpy", nogil=True, **options)
+    dispatcher = njit(function, error_model="numpy", nogil=True, no_cfunc_wrapper=True, **options)
     if is_jitted(dispatcher):  # With NUMBA_DISABLE_JIT it is the plain function.
         dispatcher._cache = KernelCache(dispatcher)
         # numba would compile a function again for each constant that another one passes to it.

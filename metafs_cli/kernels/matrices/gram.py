@@ -55,8 +55,8 @@ class Gram(Struct):
     """The subset that `move` computes the matrix of."""
     matrices: NDArray[Any]
     errors: Floats
-    moved: Ints
-    """After `move`, the subset's slot in `matrices` and `errors`, and how many genes it summed."""
+    slot: Ints
+    """After `move`, its one element is the subset's slot in `matrices` and `errors`."""
     _floats: NDArray[Any] | None
     _rounded: RoundedGenes | None
     _widths: Ints
@@ -92,7 +92,7 @@ class Gram(Struct):
         self._scarce = room < slots
         slots = _FIRST_RECENT + max(1, min(slots, room))
 
-        self.subset, self.moved = subset or Proposal(n_features), np.zeros(2, np.int64)
+        self.subset, self.slot = subset or Proposal(n_features), np.zeros(1, np.int64)
         self.matrices = aligned_zeros((slots, height, stride), dtype)
         self.errors = np.zeros((slots, n))
         self._widths = np.arange(n) if widths is None else widths
@@ -105,12 +105,12 @@ class Gram(Struct):
     @property
     def padded(self) -> NDArray[Any]:
         """The current matrix, with a margin that vectors may read into. Do not modify it."""
-        matrix: NDArray[Any] = self.matrices[self.moved.item(0)]
+        matrix: NDArray[Any] = self.matrices[self.slot.item()]
         return matrix
 
     @property
     def error(self) -> Floats:
-        error: Floats = self.errors[self.moved.item(0)]
+        error: Floats = self.errors[self.slot.item()]
         return error
 
     def move_to(self, subset: Subset) -> int:
@@ -131,7 +131,7 @@ def move(gram: Gram) -> float:
         )
     else:
         slot, n_summed = _update_nearest(gram)
-    gram.moved[0], gram.moved[1] = slot, n_summed
+    gram.slot[0] = slot
     return float(n_summed)
 
 

@@ -1,29 +1,19 @@
 """Exact float64 distances, for the votes that a rounded Gram matrix leaves uncertain."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.kernels.compiling.simd import at_most, count_bits, keep_lanes, lane_of, load, splat
 from metafs_cli.kernels.interpolation import between, entry_value
 from metafs_cli.kernels.neighbours.voting import IN, LANES, OUT, PARTNER_SAMPLE, SAMPLE, Voting
-from metafs_cli.kernels.proposal import Proposal
 
 _TIE = 1e-10
 """Squared distances within this relative gap are tied, because scaling rounds equal ones apart."""
 
 
 @compiled_in_place
-def resolve(
-    voting: Voting,
-    subset: Proposal,
-    places: Ints,
-    lanes: int,
-    first: int,
-    n_keys: int,
-    exact_votes: bool,
-) -> int:
+def resolve(voting: Voting, places: Ints, lanes: int, first: int, n_keys: int) -> int:
     """Decide the votes in the lanes whose bits are set. Return the exact distances computed."""
     keys, candidates, limit = voting.keys, voting.candidates, load(voting.limits, OUT * LANES)
     n_candidates = n_measured = 0
@@ -36,9 +26,9 @@ def resolve(
         lanes &= lanes - 1
         sample = voting.order[places[lane]]
         votes = voting.votes[sample]
-        n_near = _recount(voting, lane, n_candidates, first, exact_votes, votes)
+        n_near = _recount(voting, lane, n_candidates, first, votes)
         if n_near:
-            n_measured += _measure(voting, subset, sample, n_near)
+            n_measured += _measure(voting, sample, n_near)
             _share_votes(voting, n_near, votes)
         winner = 0
         for code in range(1, len(votes)):
@@ -48,9 +38,7 @@ def resolve(
 
 
 @compiled_in_place
-def _recount(
-    voting: Voting, lane: int, n_candidates: int, first: int, exact_votes: bool, votes: Floats
-) -> int:
+def _recount(voting: Voting, lane: int, n_candidates: int, first: int, votes: Floats) -> int:
     """Recount one sample's votes from its keys.
 
     The entries that may vote are written to `near`, and their number is returned. It is 0 if exact
@@ -74,13 +62,15 @@ def _recount(
     for index in range(n_near):
         row = np.uint64(near[index])
         entry = near[index] = first + listed[row]
-        code, is_in = classes[np.uint64(entry)], keys[row, np.uint64(lane)] < surely_in
-        distances[index] = -1.0 if is_in else 0.0
-        votes[np.uint64(code)] += is_in
-        open_votes -= is_in
-        lowest, highest = min(lowest, lowest if is_in else code), max(highest, 0 if is_in else code)
+        code = classes[np.uint64(entry)]
+        if keys[row, np.uint64(lane)] < surely_in:
+            distances[index] = -1
+            votes[code] += 1
+            open_votes -= 1
+        else:
+            distances[index], lowest, highest = 0, min(lowest, code), max(highest, code)
     matters = len(voting.outcomes) > 0 or lowest < highest
-    if not exact_votes:
+    if not voting.exact_votes:
         most = runner_up = 0.0
         for count in votes:
             most, runner_up = max(most, count), max(runner_up, min(most, count))
@@ -91,23 +81,14 @@ def _recount(
 
 
 @compiled_in_place
-def _measure(voting: Voting, subset: Proposal, sample: int, n_near: int) -> int:
+def _measure(voting: Voting, sample: int, n_near: int) -> int:
     """Compute the squared distances that are not marked as negative, and return their number.
 
     A listed subset is read from `values`. A larger one is faster to read from
     `by_sample`, which has samples in rows. A sample is copied there when it is first needed.
     """
-    values, entries, shares, by_sample = (
-        voting.values,
-        voting.entries,
-        voting.shares,
-        voting.by_sample,
-    )
-    near, distances, copied, count = voting.near, voting.distances, voting.copied, 0
-    genes, bits = (
-        subset.genes[: subset.size],
-        subset.words.view(np.uint8)[: by_sample.shape[1] // 8],
-    )
+    values, entries, shares, subset = voting.values, voting.entries, voting.shares, voting.subset
+    near, distances, count = voting.near, voting.distances, 0
     for index in range(n_near):
         entry = np.uint64(near[index])
         if distances[index] < 0:
@@ -116,30 +97,30 @@ def _measure(voting: Voting, subset: Proposal, sample: int, n_near: int) -> int:
         count += 1
         if subset.is_listed:
             distance = 0.0
-            for gene in genes:
+            for gene in subset.genes[: subset.size]:
                 value = entry_value(values, np.uint64(gene), np.uint64(row), partner, share)
                 distance += (values[np.uint64(gene), np.uint64(sample)] - value) ** 2
             distances[index] = distance
         else:
-            for needed in (sample, row, partner):
-                if not copied[needed]:
-                    for gene in range(by_sample.shape[1]):
-                        by_sample[needed, gene] = values[min(gene, len(values) - 1), needed]
-                    copied[needed] = True
-            distances[index] = _distance(by_sample, bits, sample, row, partner, share)
+            distances[index] = _distance(voting, sample, row, partner, share)
     return count
 
 
 @compiled_in_place
-def _distance(
-    by_sample: Floats, bits: NDArray[np.uint8], sample: int, row: int, partner: int, share: float
-) -> float:
+def _distance(voting: Voting, sample: int, row: int, partner: int, share: float) -> float:
+    values, by_sample, words = voting.values, voting.by_sample, voting.subset.words
     length, total, shares = by_sample.shape[1], splat(by_sample, 0), splat(by_sample, share)
-    for index in range(len(bits)):
-        value = load(by_sample, row * length + 8 * index)
+    for needed in (sample, row, partner):
+        if not voting.copied[needed]:
+            for gene in range(length):
+                by_sample[needed, gene] = values[min(gene, len(values) - 1), needed]
+            voting.copied[needed] = True
+    for start in range(0, length, 8):
+        value = load(by_sample, row * length + start)
         if share:
-            value = between(value, load(by_sample, partner * length + 8 * index), shares)
-        gap = keep_lanes(load(by_sample, sample * length + 8 * index) - value, bits[index])
+            value = between(value, load(by_sample, partner * length + start), shares)
+        bits = np.uint8(words[np.uint64(start >> 6)] >> np.uint64(start & 63))
+        gap = keep_lanes(load(by_sample, sample * length + start) - value, bits)
         total = total + gap * gap
     distance = 0.0
     for lane in range(8):

@@ -115,12 +115,8 @@ def find_limits(voting: Voting, doubt: float, rounding: float) -> None:
 
 
 @compiled_in_place
-def count_votes(voting: Voting, exact_votes: bool) -> int:
-    """Write each class's votes and the winner to `tally`. Return the lanes in doubt, as bits.
-
-    Unless `exact_votes` is set, a lane is in doubt only if its uncertain votes could change the
-    winner.
-    """
+def count_votes(voting: Voting) -> int:
+    """Write each class's votes and the winner to `tally`. Return the lanes in doubt, as bits."""
     nearest, tally, k, class_bits = voting.nearest, voting.tally, voting.k, voting.class_bits
     yes = splat(tally, 1)
     winner = most = runner_up = n_open = no = splat(tally, 0)
@@ -139,7 +135,8 @@ def count_votes(voting: Voting, exact_votes: bool) -> int:
         key = load(nearest, level * LANES)
         n_open = n_open + if_equal(in_order(key, surely_in)[1], key, yes, no)
     uncertain: int = at_most(yes, n_open)
-    return uncertain if exact_votes else uncertain & at_most(most - runner_up, n_open + n_open)
+    is_close: int = at_most(most - runner_up, n_open + n_open)
+    return uncertain if voting.exact_votes else uncertain & is_close
 
 
 @compiled_in_place

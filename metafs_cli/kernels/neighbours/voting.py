@@ -14,6 +14,7 @@ from metafs_cli.core.arrays import Floats, Ints, Mask, Singles
 from metafs_cli.kernels.compiling.simd import BYTES, aligned_zeros
 from metafs_cli.kernels.compiling.structs import Struct
 from metafs_cli.kernels.matrices.padding import padded_length
+from metafs_cli.kernels.proposal import Proposal
 from metafs_cli.kernels.splits import Splits
 
 Keys = NDArray[np.int32]
@@ -32,9 +33,16 @@ IN, OUT = range(2)
 class Voting(Struct):
     """The samples are placed in the order of their splits, with the untested ones last."""
 
+    subset: Proposal
+    exact_votes: bool
+    """If this is not set, a doubt is resolved only if it could change a prediction."""
     votes: Floats
-    """Each test sample's votes for each class, if exact votes were asked for."""
+    """With `exact_votes`, each test sample's votes for each class."""
     predictions: Ints
+    patience: float
+    """The exact distances that a subset may need, before its Gram matrix counts as too coarse."""
+    patience_per_gene: float
+    """Each gene that is summed into that matrix allows this many more."""
     k: int
     class_bits: int
     """While a key is ranked, this many of its lowest bits hold the class."""
@@ -91,11 +99,13 @@ class Voting(Struct):
         margin = np.zeros(TILE, np.int64)  # The last tile reads past the last entry.
         rows = np.concatenate([*(own.rows for own in training), margin])
         partners = np.concatenate([*(own.partners for own in training), margin])
-        place = self.order.argsort()
+        place = np.empty(n, np.int64)
+        place[self.order] = np.arange(n)
         self.entries = np.array([place[rows], place[partners], rows, partners], np.int64)
         self.classes = splits.codes[rows].astype(np.int32)
         self.shares = np.concatenate([own.shares for own in training])
         self.outcomes = np.empty(0) if outcomes is None else outcomes[rows].astype(np.float64)
+        self.subset = Proposal(len(values))
         self.values, self.k, self.class_bits = values, k, (splits.n_classes - 1).bit_length()
         self.votes, self.predictions = splits.zero_probabilities(), np.zeros(n, np.int64)
 

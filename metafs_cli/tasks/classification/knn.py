@@ -85,7 +85,9 @@ class _Scoring(Struct):
 
 @compiled_in_place
 def _accuracy_of_proposal(scoring: _Scoring) -> float:
-    take_proposal(scoring.neighbours.subset, scoring.proposal)
-    if classify(scoring.neighbours, False) != DONE:
+    voting = scoring.neighbours.voting
+    take_proposal(voting.subset, scoring.proposal)
+    voting.exact_votes = False
+    if classify(scoring.neighbours) != DONE:
         return math.nan
-    return accuracy(scoring.neighbours.voting.predictions, scoring.codes)
+    return accuracy(voting.predictions, scoring.codes)
