@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from metafs_cli.core.arrays import Floats, Ints
 from metafs_cli.core.subset import Subset
 from metafs_cli.core.task import Predictions
@@ -80,7 +82,8 @@ class _Scoring(Struct):
     codes: Ints
 
     def __init__(self, proposal: Proposal, neighbours: Neighbours, codes: Ints) -> None:
-        self.proposal, self.neighbours, self.codes = proposal, neighbours, codes
+        self.proposal, self.neighbours = proposal, neighbours
+        self.codes = np.ascontiguousarray(codes)
 
 
 @compiled_in_place
