@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from lifelines.utils import concordance_index
+from sksurv.metrics import concordance_index_censored
 
 from metafs_cli.kernels.matrices.padding import centred
 from metafs_cli.kernels.matrices.products import Similarity, multiply
@@ -77,3 +78,18 @@ def test_pairs_stay_within_folds_and_skip_tied_events():
     pairs = Pairs(outcome, np.array([0, 0, 0, 2, 2]))
     assert pairs.count == 3
     assert pairs.compare(np.array([5.0, 5, 3, 3, 3.25])) == (2, 0.25)
+
+
+def test_resampled_pairs_of_hundreds_of_events_in_each_fold():
+    rng = np.random.default_rng(0)
+    outcome = Survival(rng.integers(1, 60, 900).astype(float), rng.random(900) < 0.7)
+    risks, folds = rng.normal(size=900).round(1), np.arange(900) % 2
+    counts = rng.poisson(1, (900, 2)).astype(np.float32)
+    found = Pairs(outcome, folds).resampled(risks, counts)
+    for own, drawn in zip(found.T, counts.T.astype(int), strict=True):
+        each = (np.repeat(np.arange(900), drawn * (folds == fold)) for fold in (0, 1))
+        right, wrong, tied = sum(
+            np.array(concordance_index_censored(outcome.event[r], outcome.time[r], risks[r])[1:4])
+            for r in each
+        )
+        assert own.tolist() == [right + tied / 2, right + wrong + tied]

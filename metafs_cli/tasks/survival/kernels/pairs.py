@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from metafs_cli.core.arrays import Floats, Ints, Singles
 from metafs_cli.tasks.survival.outcome import Survival
+
+_EVENTS_AT_ONCE = 128  # This bounds the memory, and skips most pairs that are not comparable.
 
 
 class Pairs:
@@ -52,15 +55,20 @@ class Pairs:
         """Return the weights of the concordant pairs and of all pairs in each bootstrap sample."""
         risks, counts = risks[self._order], counts[self._order]
         sums = np.zeros((2, counts.shape[1]))
-        for start in np.unique(self._spans[:, 1]):
-            stratum = self._spans[:, 1] == start
-            events, _, stops = self._spans[stratum].T
-            others, own = np.arange(start, stops.max()), risks[events, None]
-            comparable = (others < stops[:, None]).astype(np.float32)
-            halves = np.add(own > risks[others], own >= risks[others], dtype=np.float32)
-            weights = self._weights[stratum, None] * counts[events]
-            for total, pairs in zip(sums, (halves * comparable / 2, comparable), strict=True):
-                total += np.einsum("ib,ib->b", weights, pairs @ counts[others])
+        strata = np.unique(self._spans[:, 1], return_index=True)[1].tolist()
+        edges = sorted({*strata, *range(0, len(self._spans), _EVENTS_AT_ONCE), len(self._spans)})
+        for first, last in pairwise(edges):
+            events, starts, stops = self._spans[first:last].T
+            # The patients before `middle` have outlived all of these events.
+            start, middle, end = starts[0], stops[0], stops[-1]
+            comparable = (np.arange(middle, end) < stops[:, None]).astype(np.float32)
+            own, others = risks[events, None], risks[start:end]
+            halves = np.add(own > others, own >= others, dtype=np.float32)
+            halves[:, middle - start :] *= comparable
+            outlived = comparable @ counts[middle:end] + counts[start:middle].sum(axis=0)
+            weights = self._weights[first:last, None] * counts[events]
+            sums[0] += np.einsum("ib,ib->b", weights, halves @ counts[start:end]) / 2
+            sums[1] += np.einsum("ib,ib->b", weights, outlived)
         return sums
 
     @cached_property
