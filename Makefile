@@ -38,7 +38,7 @@ wheel-check: ## The wheel works outside the checkout
 	PYTHON=$(PYTHON) bash .ci/check-wheel
 
 bench: $(VENV)/.installed-dev $(PEERS)/.installed $(ADELIE)/.installed ## Needs `metafs datasets fetch`, R with glmnet, and a quiet machine
-	$(BIN)/python benchmarks/knn.py --repeats 2
+	$(BIN)/python benchmarks/knn.py
 	$(BIN)/python benchmarks/glmnet.py --adelie $(ADELIE)/bin/python
 	$(BIN)/python benchmarks/signatures.py
 	$(BIN)/python benchmarks/intervals.py

@@ -18,7 +18,7 @@ from common import LUNG, print_table, seconds_per_call
 import numpy as np
 from numpy_swarm import Search, accuracy_at_once, accuracy_by_fold
 from simulated import table_entry
-from trials import PAPER_A, PAPER_B, prepare, shapes, timed
+from trials import PAPER_A, PAPER_B, prepare_runs, shapes, timed
 
 from metafs_cli.objectives.rankings import rank
 from metafs_cli.optimizers.encoding import TransferName
@@ -53,7 +53,8 @@ PARTS = {
 
 
 def peer_seconds(job, problem):
-    name, values, rng = job.optimizer.origin.name, problem.values, np.random.default_rng(0)
+    name, values = job.optimizer.origin.name, problem.values
+    rng = np.random.default_rng(job.entry.run)
     if name == "maoa":
         values = values[rank(None, values, problem.outcome, rng)]
     data = values, problem.outcome.codes, problem.folds
@@ -61,8 +62,8 @@ def peer_seconds(job, problem):
     scorers = accuracy_at_once(*data), accuracy_by_fold(*data)
     accuracy = min(scorers, key=lambda scorer: seconds_per_call(scorer, masks))
     budget, transfer = job.budget, job.optimizer.build().transfer
-    start = time.process_time()
-    getattr(Search(accuracy, budget.population, len(values), budget.iterations, transfer), name)()
+    shape, start = (budget.population, len(values)), time.process_time()
+    getattr(Search(accuracy, shape, budget.iterations, transfer, rng), name)()
     return time.process_time() - start
 
 
@@ -70,13 +71,14 @@ def grid(title, folder, datasets, options):
     speedups, runners = [], {}
 
     def cell(name, row):
-        job, runner = prepare(folder, datasets[name], ROWS[row])
-        runner, ours, theirs = runners.setdefault(name, runner), np.inf, np.inf
-        for _ in range(options.repeats):
-            ours = min(ours, timed(job, runner)[0])
-            theirs = min(theirs, peer_seconds(job, runner.run_for(job).problem))
-            if theirs > 0.5:
+        """The two sides search differently by chance, so a short cell sums several runs."""
+        jobs, runner = prepare_runs(folder, datasets[name], ROWS[row], runs=options.runs)
+        runner, times = runners.setdefault(name, runner), []
+        for job in jobs:
+            times.append((timed(job, runner)[0], peer_seconds(job, runner.run_for(job).problem)))
+            if sum(theirs for _, theirs in times) > 0.5:
                 break
+        ours, theirs = np.mean(times, axis=0)
         speedups.append(theirs / ours)
         return f"{theirs / ours:.1f}x ({1000 * ours:,.1f})"
 
@@ -92,9 +94,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument(
-        "--repeats", type=int, default=3, help="if the peer takes under 0.5 s; the best times count"
-    )
+    parser.add_argument("--runs", type=int, default=20, help="at most, until NumPy has taken 0.5 s")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         for title, datasets in map(PARTS.get, options.parts):

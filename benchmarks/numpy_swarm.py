@@ -64,11 +64,11 @@ def accuracy_by_fold(values, codes, folds, k=5):
 class Search:
     """Each method that is named after an optimizer runs that search, with a memory of subsets."""
 
-    def __init__(self, accuracy, population, n_features, iterations, transfer):
+    def __init__(self, accuracy, shape, iterations, transfer, rng):
         self.accuracy, self.iterations, self.transfer = accuracy, iterations, transfer
-        self.rng, self.shape = np.random.default_rng(0), (population, n_features)
+        self.rng, self.shape = rng, shape
         self.uniform = partial(self.rng.random, self.shape, np.float32)
-        self.memory, self.masks = {bytes(-(-n_features // 8)): 3.0}, None
+        self.memory, self.masks = {bytes(-(-shape[1] // 8)): 3.0}, None
         self.best, self.best_fitness = None, np.inf
 
     def score_masks(self, masks):

@@ -21,11 +21,16 @@ def shapes(folder, task):
     return {f"{n} x {genes:,}": simulated_entry(folder, task, n, genes) for n, genes in SHAPES}
 
 
-def prepare(folder, dataset, optimizer="pso", **keys):
-    document = {"datasets": [dataset], "optimizers": [optimizer], "runs": 1} | keys
+def prepare_runs(folder, dataset, optimizer, **keys):
+    document = {"datasets": [dataset], "optimizers": [optimizer]} | keys
     experiment = build_experiment(document, folder, "bench", "bench")
-    (job,) = make_plan(experiment, {}).jobs
-    return job, TrialRunner(experiment.datasets[job.entry.dataset])
+    jobs = make_plan(experiment, {}).jobs
+    return jobs, TrialRunner(experiment.datasets[jobs[0].entry.dataset])
+
+
+def prepare(folder, dataset, optimizer="pso", **keys):
+    (job,), runner = prepare_runs(folder, dataset, optimizer, runs=1, **keys)
+    return job, runner
 
 
 def timed(job, runner):

@@ -5,11 +5,14 @@ from numpy.typing import NDArray
 
 from metafs_cli.core.arrays import Ints, Mask
 from metafs_cli.core.subset import Subset
-from metafs_cli.kernels.compiling.jit import compiled_in_place, inlined
+from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.kernels.compiling.simd import count_bits, pack_flags
 from metafs_cli.kernels.compiling.structs import Struct
 
 Words = NDArray[np.uint64]
+
+LIST_MARGIN = 8
+"""`list_bits` may write this many numbers past the end of its list."""
 
 _ONE = np.uint64(1)
 
@@ -19,6 +22,7 @@ class Proposal(Struct):
 
     words: Words
     """The mask, with the first gene in the lowest bit."""
+    n_features: int
     size: int
     genes: Ints
     """After `list_genes`, this begins with the indices of the genes."""
@@ -30,7 +34,7 @@ class Proposal(Struct):
 
     def __init__(self, n_features: int) -> None:
         self.words = np.zeros(-(-n_features // 64), np.uint64)
-        self.genes = np.empty(n_features, np.int64)
+        self.n_features, self.genes = n_features, np.empty(n_features + LIST_MARGIN, np.int64)
         self._bits = self.words.view(np.uint8)[: -(-n_features // 8)]
         self._copy: tuple[int, Subset] | None = None
 
@@ -46,7 +50,7 @@ class Proposal(Struct):
         if self._copy is None or self._copy[0] != self.serial:
             size = self.size
             genes = self.genes[:size].copy() if self.is_listed else None
-            self._copy = self.serial, Subset(len(self.genes), size, genes, self._bits.copy())
+            self._copy = self.serial, Subset(self.n_features, size, genes, self._bits.copy())
         return self._copy[1]
 
 
@@ -76,7 +80,7 @@ def take_mask(proposal: Proposal, mask: Mask) -> None:
 @compiled_in_place
 def take_genes(proposal: Proposal, genes: Ints) -> bool:
     """Take indices in any order, even repeated ones. Return whether all of them are in range."""
-    words, n_features = proposal.words, len(proposal.genes)
+    words, n_features = proposal.words, proposal.n_features
     for gene in genes:
         if not 0 <= gene < n_features:
             return False
@@ -96,15 +100,17 @@ def take_proposal(proposal: Proposal, other: Proposal) -> None:
     count_genes(proposal)
 
 
-@inlined
+@compiled_in_place
 def list_bits(word: np.uint64, first: int, out: Ints, at: int) -> int:
     """Write `first` plus the place of each set bit to `out[at:]`. Return the next free index."""
-    while word:
-        below = word - _ONE
-        out[np.uint64(at)] = first + count_bits(below & ~word)
-        at += 1
-        word &= below
-    return at
+    end = at + count_bits(word)
+    while at < end:  # Eight at a time, since the processor cannot predict the number of bits.
+        for offset in range(LIST_MARGIN):
+            below = word - _ONE
+            out[np.uint64(at + offset)] = first + count_bits(below & ~word)
+            word &= below
+        at += LIST_MARGIN
+    return int(end)
 
 
 @compiled_in_place

@@ -72,9 +72,9 @@ def fitness_of_proposal(fitness: Fitness) -> float:
         return EMPTY_FITNESS
     row = row_of(memory, proposal.words)
     if math.isnan(memory.errors[row]):
-        list_genes(proposal, _SHORT_LIST)
         score = call(fitness._compiled_score) if fitness._is_compiled else math.nan
         if math.isnan(score):
+            list_genes(proposal, _SHORT_LIST)
             score = call(fitness._score)
         memory.errors[row] = fitness._error_at_zero + fitness._error_slope * score
         merit, best_merits, larger = fitness._sign * score, fitness._best_merits, size

@@ -37,7 +37,7 @@ class History(Struct):
 
     def __init__(self, fitness: Fitness, limit: int, period: int) -> None:
         self.fitness, self.limit, self.best_fitness = fitness, limit, EMPTY_FITNESS
-        self._best, self._end_search = Proposal(len(fitness.proposal.genes)), Callback(_end_search)
+        self._best, self._end_search = Proposal(fitness.proposal.n_features), Callback(_end_search)
         self._counts = np.zeros(64 * len(self._best.words), np.int32)
         self.answer: Answer | None = None
         self.period, self._points = period, np.empty((limit + 1, 3))
@@ -111,7 +111,7 @@ def end_iteration(history: History) -> int:
     if n_subsets:
         history._n_points = min(history._n_points + 1, len(points))
         points[history._n_points - 1, 0] = history.spent
-        points[history._n_points - 1, 2] = dissent / (n_subsets * len(history._best.genes))
+        points[history._n_points - 1, 2] = dissent / (n_subsets * history._best.n_features)
     if history._n_points:  # An answer can change without an evaluation.
         points[history._n_points - 1, 1] = history.best_fitness
     history._in_iteration = 0

@@ -30,7 +30,7 @@ from metafs_cli.kernels.compiling.simd import (
 from metafs_cli.kernels.compiling.structs import Struct
 from metafs_cli.kernels.matrices.padding import padded_length
 from metafs_cli.kernels.matrices.rounded import RoundedGenes, add_rounded
-from metafs_cli.kernels.proposal import Proposal, Words, list_bits, list_genes
+from metafs_cli.kernels.proposal import LIST_MARGIN, Proposal, Words, list_bits, list_genes
 
 MEMORY = 256 * 2**20
 """The bytes allowed for cached matrices. If the data are larger, their size is the limit."""
@@ -99,7 +99,7 @@ class Gram(Struct):
         self._members = np.zeros((slots, len(self.subset.words)), np.uint64)
         self._last_used = np.zeros(slots, np.int64)
         self._worn = np.zeros(slots, np.bool_)
-        self._changed = np.empty(n_features, np.int64)
+        self._changed = np.empty(n_features + LIST_MARGIN, np.int64)
         self._roundoff = float(np.finfo(dtype).eps) / 2
 
     @property
@@ -263,7 +263,12 @@ def _update_nearest(gram: Gram) -> tuple[int, int]:
     """
     floats, rounded, matrices, errors = gram._floats, gram._rounded, gram.matrices, gram.errors
     members, last_used, worn, changed = gram._members, gram._last_used, gram._worn, gram._changed
-    wanted, size, n_features, n = gram.subset.words, gram.subset.size, len(changed), errors.shape[1]
+    wanted, size, n_features, n = (
+        gram.subset.words,
+        gram.subset.size,
+        gram.subset.n_features,
+        errors.shape[1],
+    )
 
     source, distance = _NOTHING, size
     if 0 < n_features - size < size:
@@ -285,7 +290,7 @@ def _update_nearest(gram: Gram) -> tuple[int, int]:
         for gene in range(n_features):
             changed[gene] = gene
             members[source, gene // 64] |= np.uint64(1) << np.uint64(gene % 64)
-        _update(gram, floats, rounded, _NOTHING, source, changed, n_features)
+        _update(gram, floats, rounded, _NOTHING, source, changed[:n_features], n_features)
     if source != _NOTHING:
         last_used[source] = now
     if distance == 0:

@@ -7,7 +7,12 @@ from metafs_cli.kernels.compiling.jit import compiled_in_place
 from metafs_cli.kernels.compiling.simd import at_most, count_bits, keep_lanes, lane_of, load, splat
 from metafs_cli.kernels.interpolation import between, entry_value
 from metafs_cli.kernels.neighbours.voting import IN, LANES, OUT, PARTNER_SAMPLE, SAMPLE, Voting
+from metafs_cli.kernels.proposal import list_genes
 
+_SPARSE = (
+    32  # With one gene in this many, a subset's own values are faster to read than all values.
+)
+_LINE = 8  # This many samples' values of a gene share a cache line.
 _TIE = 1e-10
 """Squared distances within this relative gap are tied, because scaling rounds equal ones apart."""
 
@@ -89,6 +94,7 @@ def _measure(voting: Voting, sample: int, n_near: int) -> int:
     """
     values, entries, shares, subset = voting.values, voting.entries, voting.shares, voting.subset
     near, distances, count = voting.near, voting.distances, 0
+    list_genes(subset, len(values) // _SPARSE)
     for index in range(n_near):
         entry = np.uint64(near[index])
         if distances[index] < 0:
@@ -108,13 +114,11 @@ def _measure(voting: Voting, sample: int, n_near: int) -> int:
 
 @compiled_in_place
 def _distance(voting: Voting, sample: int, row: int, partner: int, share: float) -> float:
-    values, by_sample, words = voting.values, voting.by_sample, voting.subset.words
+    by_sample, words = voting.by_sample, voting.subset.words
     length, total, shares = by_sample.shape[1], splat(by_sample, 0), splat(by_sample, share)
     for needed in (sample, row, partner):
         if not voting.copied[needed]:
-            for gene in range(length):
-                by_sample[needed, gene] = values[min(gene, len(values) - 1), needed]
-            voting.copied[needed] = True
+            _copy_samples(voting, needed // _LINE * _LINE)
     for start in range(0, length, 8):
         value = load(by_sample, row * length + start)
         if share:
@@ -126,6 +130,18 @@ def _distance(voting: Voting, sample: int, row: int, partner: int, share: float)
     for lane in range(8):
         distance += lane_of(total, lane)
     return distance
+
+
+@compiled_in_place
+def _copy_samples(voting: Voting, first: int) -> None:
+    values, by_sample = voting.values, voting.by_sample
+    samples = range(np.uint64(first), np.uint64(min(first + _LINE, len(by_sample))))
+    for start in range(0, by_sample.shape[1], 8):
+        for sample in samples:
+            for gene in range(np.uint64(start), np.uint64(min(start + 8, len(values)))):
+                by_sample[sample, gene] = values[gene, sample]
+    for sample in samples:
+        voting.copied[sample] = True
 
 
 @compiled_in_place

@@ -132,5 +132,5 @@ class Voting(Struct):
         self.tally, self.half_norms = tally.view(np.float32), np.empty(n_keys, np.float32)
         self.listed, self.candidates, self.near = np.empty((3, n_keys), np.int64)
         self.listed_classes, self.distances = np.zeros(n_keys, np.int32), np.empty(n_keys)
-        self.by_sample = np.empty((n, -(-len(values) // 8) * 8))
+        self.by_sample = np.empty((n, -(-len(values) // 8) * 8))  # No subset reaches its padding.
         self.copied = np.zeros(n, np.bool_)
