@@ -33,6 +33,9 @@ def run_all(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
         # A garbage collection would visit all that is loaded, and make each copy duplicate it.
         gc.freeze()
         stack.callback(gc.unfreeze)
+        # Once a large block has been freed, glibc keeps the memory of smaller ones for reuse.
+        # Otherwise the system would clear new pages for every resampled score and every image.
+        bytes(1 << 24)
         # Each process takes the next job's number from one pipe.
         queue, entrance = os.pipe()
         stack.callback(os.close, queue)
