@@ -103,6 +103,23 @@ def test_the_package_imports_without_the_compiler():
     subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True)
 
 
+def test_every_kernel_has_the_same_key_in_every_process():
+    script = """
+import importlib, pkgutil, metafs_cli
+from numba.extending import is_jitted
+from metafs_cli.kernels.compiling.cache import _kernel_key
+for found in pkgutil.walk_packages(metafs_cli.__path__, "metafs_cli."):
+    if "@compiled" in open(importlib.util.find_spec(found.name).origin, encoding="utf-8").read():
+        for kernel in filter(is_jitted, vars(importlib.import_module(found.name)).values()):
+            print(kernel.__name__, _kernel_key(kernel))
+"""
+    one, other = (
+        subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)
+    )
+    assert one.count("\n") > 100
+    assert one.splitlines() == other.splitlines()
+
+
 def test_only_the_modules_that_the_key_knows_use_numba():
     package = Path(metafs_cli.__file__).parent
     users = [

@@ -6,6 +6,7 @@ An entry can therefore never be out of date, and all installations and processes
 folder. This needs private classes of numba, which is why pyproject.toml limits its version.
 """
 
+import dis
 import hashlib
 import inspect
 import pickle
@@ -89,7 +90,8 @@ def _delete_unused(folder: Path) -> None:
 def _kernel_key(kernel: Any) -> str:
     function = kernel.py_func
     names = set(_names(function.__code__))
-    scope = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
+    loaded = set(_globals(function.__code__)) & function.__globals__.keys()
+    scope = {name: function.__globals__[name] for name in loaded}
     scope |= inspect.getclosurevars(function).nonlocals if function.__closure__ else {}
     return _digest(
         f"{function.__module__}.{function.__qualname__}",
@@ -104,6 +106,15 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
+
+
+def _globals(code: CodeType) -> Iterator[str]:
+    """Yield only the globals. One that merely has the name of an attribute may be anything."""
+    operations = dis.get_instructions(code)
+    yield from (operation.argval for operation in operations if operation.opname == "LOAD_GLOBAL")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _globals(constant)
 
 
 def _describe(value: Any, names: set[str] | None = None) -> str:
