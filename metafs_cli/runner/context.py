@@ -96,7 +96,7 @@ class SearchContext:
         history = self._history
         history.period = 0
         if self._by_iterations:
-            history.lift_limit(self.iterations)
+            history.limit = np.inf
             for t in range(1, self.iterations + 1):
                 end_iteration(history)
                 yield float(t)

@@ -13,6 +13,8 @@ from metafs_cli.kernels.proposal import Proposal, take_proposal
 from metafs_cli.optimizers.base import Answer, BudgetSpent
 from metafs_cli.runner.fitness import EMPTY_FITNESS, Fitness, fitness_of_proposal
 
+_POINTS = 256
+
 
 class History(Struct):
     """A search's progress. Its result is the optimizer's latest answer, or else the best subset."""
@@ -34,13 +36,18 @@ class History(Struct):
     _points: Floats
     """For each iteration: the evaluations so far, the best fitness, and the diversity."""
     _n_points: int
+    _store_points: Callback
+    """Copies all of `_points` to a list, when the array is full."""
 
     def __init__(self, fitness: Fitness, limit: int, period: int) -> None:
         self.fitness, self.limit, self.best_fitness = fitness, limit, EMPTY_FITNESS
         self._best, self._end_search = Proposal(fitness.proposal.n_features), Callback(_end_search)
         self._counts = np.zeros(64 * len(self._best.words), np.int32)
         self.answer: Answer | None = None
-        self.period, self._points = period, np.empty((limit + 1, 3))
+        stored: list[Floats] = []
+        points = self._points = np.empty((_POINTS, 3))
+        self._store_points = Callback(lambda: stored.append(points.copy()))
+        self.period, self._stored = period, stored
 
     @property
     def subset(self) -> Subset:
@@ -48,15 +55,10 @@ class History(Struct):
 
     @property
     def curves(self) -> Curves:
-        spent, fitness, diversity = self._points[: self._n_points].T
+        spent, fitness, diversity = np.concatenate(
+            [*self._stored, self._points[: self._n_points]]
+        ).T
         return Curves(spent.astype(int).tolist(), fitness.tolist(), diversity.tolist())
-
-    def lift_limit(self, iterations: int) -> None:
-        """Allow any number of evaluations, within this many further iterations."""
-        self.limit = np.inf
-        self._points = np.concatenate(
-            [self._points[: self._n_points], np.empty((iterations + 1, 3))]
-        )
 
     def answer_with_last(self, answer: Answer | None) -> None:
         """Make the last subset the result, whatever the fitness of the others."""
@@ -109,7 +111,10 @@ def end_iteration(history: History) -> int:
         dissent += min(counts[gene], n_subsets - counts[gene])
         counts[gene] = 0
     if n_subsets:
-        history._n_points = min(history._n_points + 1, len(points))
+        if history._n_points == len(points):
+            call(history._store_points)
+            history._n_points = 0
+        history._n_points += 1
         points[history._n_points - 1, 0] = history.spent
         points[history._n_points - 1, 2] = dissent / (n_subsets * history._best.n_features)
     if history._n_points:  # An answer can change without an evaluation.

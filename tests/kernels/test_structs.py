@@ -1,3 +1,5 @@
+import copy
+import pickle
 import signal
 import weakref
 
@@ -61,6 +63,12 @@ def test_a_field_refuses_an_array_that_compiled_code_would_misread(other):
 @pytest.mark.parametrize(("returned", "expected"), [(None, 0), (2, 4), (np.float32(0.25), 0.5)])
 def test_a_python_function_is_called_back(returned, expected):
     assert twice(Caller(Account(np.zeros((1, 1, 1))), Callback(lambda: returned))) == expected
+
+
+@pytest.mark.parametrize("copier", [copy.copy, copy.deepcopy, pickle.dumps])
+def test_a_copy_is_refused_because_it_would_point_to_the_original(copier):
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copier(Account(np.zeros((1, 1, 1))))
 
 
 def test_errors_and_interruptions_pass_through_compiled_code_and_leak_nothing():

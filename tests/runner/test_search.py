@@ -6,6 +6,7 @@ import pytest
 
 from metafs_cli.core.subset import Subset
 from metafs_cli.optimizers.base import Answer, Optimizer
+from metafs_cli.optimizers.gwo import GreyWolf
 from tests.support import default_model, problem_of, search, simulate
 
 
@@ -74,6 +75,14 @@ def test_an_endless_search_gets_exactly_its_budget(problem, budget):
 
     result = search(scripted(script), problem, population=3, iterations=2, budget=budget)
     assert result.curves.evaluations == [3, 6, 9]
+
+
+@pytest.mark.parametrize("iterations", [255, 256, 700])
+def test_a_long_search_keeps_every_point_of_its_curve(problem, iterations):
+    result = search(GreyWolf(), problem, population=3, iterations=iterations)
+    assert result.curves.evaluations == list(range(3, 3 * iterations + 4, 3))
+    assert result.curves.fitness == sorted(result.curves.fitness, reverse=True)
+    assert result.curves.fitness[-1] == result.fitness
 
 
 def test_a_costly_method_moves_faster_through_its_schedule(problem):

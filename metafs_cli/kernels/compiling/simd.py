@@ -11,13 +11,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numpy.typing import DTypeLike, NDArray
 
 BYTES = 64
-HAS_MANY_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))
+HAS_MANY_REGISTERS = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
 """Whether the registers hold 32 vectors. Those of other processors hold only 8."""
 SQUARE = 8
 """The side of the block that `transpose_square` moves."""

@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Callable
 from functools import cache, cached_property
 from struct import Struct as _Packing
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, NoReturn, Self, cast
 
 import numpy as np
 from llvmlite import ir
@@ -53,6 +53,9 @@ class Struct:
         self._storage = array("q", bytes(_WORD * len(cls._hints)))
         self._address = self._storage.buffer_info()[0]
         return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} cannot be copied, as it holds memory addresses")
 
     @cached_property
     def _numba_type_(self) -> "_StructType":

@@ -1,7 +1,7 @@
 """Nearest-neighbour votes for all folds, from one Gram matrix or, for few genes, without one.
 
-The matrix has the lowest precision that the data allow: 16-bit integers, float32 or float64. Where
-its error bound leaves the k-th neighbour uncertain, exact float64 distances decide. Entries that
+The products have the lowest precision that the data allow: 16-bit integers, float32 or float64.
+Where their error bound leaves the k-th neighbour uncertain, exact distances decide. Entries that
 tie at the k-th distance share the remaining votes. The votes therefore do not depend on the order
 of the entries, on the matrix's precision, or on the subsets that were scored earlier.
 """

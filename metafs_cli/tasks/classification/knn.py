@@ -23,8 +23,9 @@ from metafs_cli.tasks.classification.classifier import (
 )
 from metafs_cli.tasks.classification.kernels.accuracy import ShareOfHits, accuracy
 
-_LONG_GENERATIONS = 2_000
-"""On more samples Python scores each subset, as Ctrl+C cannot interrupt a compiled generation."""
+_SLOW_PRODUCTS = 2e10
+"""Ctrl-C cannot interrupt a compiled generation. If all pairs of samples in all genes are more
+products than this, a subset takes so long that Python scores each one."""
 
 
 class KNN(NearestNeighbours, Classifier):
@@ -69,7 +70,8 @@ class _KNNScorer(ClassifierScorer):
 
     def compiled(self, proposal: Proposal) -> Callback | None:
         score = self._search_score
-        if not isinstance(score, ShareOfHits) or len(score.codes) > _LONG_GENERATIONS:
+        is_slow = len(self._outcome) ** 2 * proposal.n_features > _SLOW_PRODUCTS
+        if is_slow or not isinstance(score, ShareOfHits):
             return None
         return Callback(
             _accuracy_of_proposal, _Scoring(proposal, self._votes.neighbours, score.codes)
