@@ -32,14 +32,15 @@ def fit_sieve(
     teachers = fit_teachers(training, rng)
     shrinkage = PENALTY * (training.family.cohort_shrinkage if training.has_cohorts else 1)
     paths = [_Path(teacher, training.clipped, length, shrinkage) for teacher in teachers]
-    final = paths[-1]
+    final, correlation = paths[-1], teachers[-1].correlation
+    del teachers  # Their Gram matrices are large.
 
     def panel(size: int) -> LinearFit:
         out_of_fold = training.out_of_fold([path.scores(size) for path in paths])
         return training.calibrated(final.genes[:size], final.weights(size), out_of_fold)
 
     gains = final.gains[: training.family.largest_panel(n, training.has_cohorts)]
-    gains = gains * max(WEAK_CORRELATION / teachers[-1].correlation, 1) ** 2
+    gains = gains * max(WEAK_CORRELATION / correlation, 1) ** 2
     cost = training.family.gene_cost / n / n_scores**0.5
     return replace(panel(int(np.cumsum(gains - cost).argmax()) + 1), panel=panel)
 

@@ -29,9 +29,13 @@ class GeneCovariance(Struct, frozen=True):
         """Fit probabilistic principal components to values that have genes in rows."""
         centred = (values - values.mean(axis=1, keepdims=True)) / np.sqrt(values.shape[1] - 1)
         size = min(n_patients // _PATIENTS_PER_FACTOR, len(values) - 1, _MOST_FACTORS)
-        axes, lengths, _ = np.linalg.svd(centred, full_matrices=False)
-        noise = (lengths[size:] ** 2).sum() / (len(values) - size)
-        shared = np.maximum(lengths[:size] ** 2 - noise, 0)
+        is_tall = len(values) < values.shape[1]  # The covariance matrix is then the smaller one.
+        axes, lengths, _ = np.linalg.svd(
+            centred @ centred.T if is_tall else centred, full_matrices=False
+        )
+        variances = lengths if is_tall else lengths**2
+        noise = variances[size:].sum() / (len(values) - size)
+        shared = np.maximum(variances[:size] - noise, 0)
         shared *= n_patients / (n_patients + _PRIOR_PATIENTS)
         signs = np.where(axes[:, :size].sum(axis=0) < 0, -1, 1)  # Libraries differ in these.
         loadings = (axes[:, :size] * signs * np.sqrt(shared)).round(_DIGITS)

@@ -77,7 +77,7 @@ class TrainingSummary(Struct, frozen=True):
             limit = model.clip or _CLIP
             patients = rows if dataset.groups is None else np.unique(dataset.groups[rows])
             covariance = GeneCovariance.fit(fitted.values[genes].clip(-limit, limit), len(patients))
-        raw = dataset.values[fitted.columns[genes]][:, rows]
+        ties = _tie_shares(dataset.values[np.ix_(fitted.columns[genes], rows)], outcome.strata)
         numeric = [t.variable for t in fitted.preprocessing.covariate_coding.terms if not t.level]
         measured = reader_of(outcome.task).measured_values(outcome)
         return cls(
@@ -90,7 +90,7 @@ class TrainingSummary(Struct, frozen=True):
             ],
             scale_of_genes=fitted.scale_of(genes),
             scale_of_optional=fitted.scale_of(optional),
-            tie_shares=_tie_shares(raw, outcome.strata).tolist(),
+            tie_shares=ties.tolist(),
             covariate_ranges={
                 name: Range.of(np.asarray(dataset.covariates[name])[rows]) for name in numeric
             },

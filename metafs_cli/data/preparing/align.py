@@ -125,13 +125,16 @@ def known_median(values: Floats, axis: int) -> Floats:
 def moments(values: Floats) -> tuple[Floats, Floats]:
     """Return each row's mean and standard deviation, over the values that are not missing."""
     mean = _known_mean(values, axis=1)
-    known = (~np.isnan(values)).sum(axis=1)
-    squares = np.nansum((values - mean[:, None]) ** 2, axis=1)
-    return mean, np.sqrt(squares / np.maximum(known - 1, 1))
+    missing, squares = np.isnan(values), values - mean[:, None]
+    squares *= squares
+    squares[missing] = 0
+    return mean, np.sqrt(squares.sum(axis=1) / np.maximum((~missing).sum(axis=1) - 1, 1))
 
 
 def _z_scores(values: Floats, mean: Floats, deviation: Floats) -> Floats:
-    return np.clip((values - mean[:, None]) / deviation[:, None], -_FARTHEST, _FARTHEST)
+    scores: Floats = values - mean[:, None]
+    scores /= deviation[:, None]
+    return scores.clip(-_FARTHEST, _FARTHEST, out=scores)
 
 
 def _leeway(scores: Floats, strata: Ints) -> Floats:
