@@ -221,7 +221,8 @@ class SignatureEstimator(Supervised):
             raise InputError(f"unknown align '{align}'. {suggest(align, get_args(Align))}")
         genes, covariates = split_covariates(as_pandas(X), signature.wanted.covariates)
         if self._finds_by_name(genes):
-            genes = genes.loc[:, genes.columns.isin(signature.wanted.names) | are_numbers(genes)]
+            is_read = genes.columns.isin(signature.wanted.names) | are_numbers(genes)
+            genes = genes if is_read.all() else genes.loc[:, is_read]
             names, values = column_names(genes), check_array(genes, estimator=self, **NUMBERS)
         else:
             values = check_array(genes, estimator=self, **NUMBERS)

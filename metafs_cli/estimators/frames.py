@@ -16,11 +16,11 @@ def as_pandas(X: Any) -> Any:
     """Return any library's data frame as pandas's, with text for names. Arrays are not changed."""
     frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, pass_through=True)
     frame = frame.to_pandas() if isinstance(frame, nw.DataFrame) else frame
-    return (
-        frame.set_axis([*map(str, frame.columns.tolist())], axis=1)
-        if isinstance(frame, pd.DataFrame)
-        else X
-    )
+    if not isinstance(frame, pd.DataFrame):
+        return X
+    frame = frame.copy(deep=False)  # Before pandas 3, `set_axis` would copy the values.
+    frame.columns = pd.Index([*map(str, frame.columns.tolist())])
+    return frame
 
 
 def column_names(X: Any) -> list[str] | None:

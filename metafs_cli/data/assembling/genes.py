@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import product
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from metafs_cli.data.tables.limits import check_size
 from metafs_cli.data.tables.table import Table, listed, quoted
 
 _LARGEST = 1e150  # Its square is still finite.
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS, _FEWEST_IN_BLOCK = 1 << 17, 64
 _GENE = re.compile(
     r"[A-Z]{2}[A-Z0-9.-]+|.+_at"
     r"|(?i:(g|.*(gene?|probe|otu|mir))[_ -]?\d.*|(?!feat|att|var|col)[a-z]{2,6}\d[a-z0-9]*)"
@@ -54,17 +55,27 @@ def gene_values(table: Table, rows: Ints, columns: Ints, missing: Collection[str
         )
     _refuse_words(table, rows, columns, set(map(fold, missing)))
     values = np.empty((len(columns), len(rows)))
-    step = _BLOCK_CELLS // max(len(rows), 1)
-    for start in range(0, len(columns), step):
-        block = values[start : start + step]
-        np.add(table.numbers.T[columns[start : start + step]][:, rows], 0.0, out=block)
-        block[np.isnan(block)] = np.nan
-        too_large = np.abs(block) > _LARGEST
-        if too_large.any():
-            gene, sample = np.argwhere(too_large)[0]
-            place = table.place(rows[sample], columns[start + gene])
-            raise _infinite(table, place, str(block[gene, sample]))
+    # A block fits in the processor's cache, whichever way round the table is stored.
+    height = max(min(len(rows), _BLOCK_CELLS // _FEWEST_IN_BLOCK), 1)
+    width, is_too_large = _BLOCK_CELLS // height, False
+    for top, left in product(range(0, len(rows), height), range(0, len(columns), width)):
+        block = values[left : left + width, top : top + height]
+        genes, samples = _run(columns[left : left + width]), _run(rows[top : top + height])
+        if isinstance(genes, np.ndarray) and isinstance(samples, np.ndarray):
+            genes = genes[:, None]
+        np.add(table.numbers.T[genes, samples], 0.0, out=block)
+        if not -_LARGEST <= block.min() <= block.max() <= _LARGEST:
+            block[np.isnan(block)] = np.nan
+            is_too_large |= bool((np.abs(block) > _LARGEST).any())
+    if is_too_large:
+        gene, sample = np.argwhere(np.abs(values) > _LARGEST)[0]
+        raise _infinite(table, table.place(rows[sample], columns[gene]), str(values[gene, sample]))
     return values
+
+
+def _run(places: Ints) -> slice | Ints:
+    """Return consecutive places as a slice, which NumPy reads without a copy."""
+    return slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
 
 
 def _infinite(table: Table, place: str, cell: str) -> InputError:
