@@ -28,7 +28,7 @@ from metafs_cli.kernels.neighbours.nearest import (
 from metafs_cli.kernels.neighbours.twins import find_twins
 from metafs_cli.kernels.neighbours.voting import COUNTS, LANES, NORM, WINNER, Voting
 
-_MANY_ENTRIES = 80
+_MANY_ENTRIES = 50
 """With more entries than this for each neighbour, a shortlist saves more time than it takes."""
 _ROUNDOFF = 2.0**-24
 
