@@ -73,12 +73,10 @@ def grid(title, folder, datasets, options):
     def cell(name, row):
         """The two sides search differently by chance, so a short cell sums several runs."""
         jobs, runner = prepare_runs(folder, datasets[name], ROWS[row], runs=options.runs)
-        runner, times = runners.setdefault(name, runner), []
-        for job in jobs:
-            times.append((timed(job, runner)[0], peer_seconds(job, runner.run_for(job).problem)))
-            if sum(theirs for _, theirs in times) > 0.5:
-                break
-        ours, theirs = np.mean(times, axis=0)
+        runner, peer = runners.setdefault(name, runner), []
+        while len(peer) < len(jobs) and sum(peer) < 0.5:
+            peer.append(peer_seconds(jobs[len(peer)], runner.run_for(jobs[len(peer)]).problem))
+        ours, theirs = np.mean([timed(job, runner)[0] for job in jobs[: len(peer)]]), np.mean(peer)
         speedups.append(theirs / ours)
         return f"{theirs / ours:.1f}x ({1000 * ours:,.1f})"
 
