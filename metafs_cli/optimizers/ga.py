@@ -82,7 +82,6 @@ def _generation(
     steps: Singles,
 ) -> float:
     """Fill the rows of the offspring and score them. Return the worst fitness seen so far."""
-
     x, masks, fitness = swarm.positions, swarm.masks, swarm.fitness
     total = 0.0
     for place, row in enumerate(parents):
@@ -95,9 +94,12 @@ def _generation(
             for index in range(genes.shape[1]):
                 x[child, genes[k - len(spins), index]] += steps[k - len(spins), index]
         else:
-            parent = parents[_spin(wheel, spins[k])]
+            parent = parents[np.searchsorted(wheel, spins[k] * total)]
             if k % 2 == 0:
-                father, son = parents[_spin(wheel, spins[k + 1])], offspring[k + 1]
+                father, son = (
+                    parents[np.searchsorted(wheel, spins[k + 1] * total)],
+                    offspring[k + 1],
+                )
                 draw(swarm.generator, 1)
                 _blend(x[child], x[son], x[parent], x[father], gamma, swarm.generator.table)
         copy(masks[child], masks[parent])  # A V shape flips the parent's genes.
@@ -106,15 +108,6 @@ def _generation(
     for row in offspring:
         highest = max(highest, fitness[row])
     return highest
-
-
-@compiled_in_place
-def _spin(wheel: Floats, r: float) -> int:
-    """Return the place that a uniform draw selects, from the cumulative weights."""
-    place = 0
-    while wheel[place] < r * wheel[-1]:
-        place += 1
-    return place
 
 
 @compiled_in_place

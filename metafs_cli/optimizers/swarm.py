@@ -101,10 +101,11 @@ class Swarm(Struct):
     _total: Floats
     _proposal: Proposal
     _evaluate: Callback
+    _rank: Callback
 
     def __init__(self, context: Context, transfer: str, *, draws: int = 1, spare: int = 0) -> None:
         rows, n_features = context.population + spare, context.n_features
-        self._context = context
+        self._context, self._kept_alive = context, context.rng
         self.generator = FastGenerator(context.rng, n_features, draws)
         self.rng = address_of(context.rng)
         self.transfer = Transfer(transfer, context, self.generator)
@@ -113,6 +114,8 @@ class Swarm(Struct):
         self.fitness, self.best_fitness = np.full(rows, math.inf), math.inf
         self.trial, self.best, self.mean = np.empty((3, n_features), np.float32)
         self.ranked, self._total = np.arange(rows), np.empty(0)
+        ranked, fitness = self.ranked, self.fitness
+        self._rank = Callback(lambda: np.copyto(ranked, fitness.argsort(kind="stable")))
         self._proposal, self._evaluate = context.proposal, context.evaluate_proposal
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -209,12 +212,7 @@ def _note(swarm: Swarm, x: Singles, fitness: float) -> None:
 @compiled_in_place
 def rank(swarm: Swarm) -> None:
     """Sort the agents into `ranked`. The earlier agent wins a tie."""
-    ranked, fitness = swarm.ranked, swarm.fitness
-    for i in range(len(ranked)):
-        place = 0  # Counting has no branches, so it is faster than sorting a few dozen agents.
-        for other in range(len(ranked)):
-            place += (fitness[other] < fitness[i]) | ((fitness[other] == fitness[i]) & (other < i))
-        ranked[np.uint64(place)] = i
+    call(swarm._rank)
 
 
 class Elite(Struct):
