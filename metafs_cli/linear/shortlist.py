@@ -35,6 +35,7 @@ class Shortlist:
             gram, products = self._inner_products(rows, slopes)
             self.gram += gram
             self.products += products
+            del gram  # The next part can then reuse its memory.
 
     def _inner_products(self, rows: Ints, slopes: Singles) -> tuple[Singles, Singles]:
         """Return these samples' part of the genes' products with each other and with the targets.

@@ -95,7 +95,9 @@ class LocalWorkers:
             shape, start = dataset.values.shape, self._starts[id(dataset.values)]
             # The dataset is frozen, and stays the same, because the new array equals the old one.
             vars(dataset)["values"] = np.ndarray(shape, np.float64, file, start)
-        # Unless it is told to, glibc does not return the memory that reading the data has freed.
+        # Unless they are told to, Arrow and glibc keep the memory that reading the data has freed.
+        if arrow := sys.modules.get("pyarrow"):
+            arrow.default_memory_pool().release_unused()
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
             trim(0)
 
