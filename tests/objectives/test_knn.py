@@ -117,9 +117,9 @@ def test_a_neighbour_is_found_although_every_gene_rounds_against_it(monkeypatch)
 
 @pytest.mark.parametrize("n_genes", [1, 2, 9, 40])
 def test_a_neighbour_is_found_although_each_of_a_few_genes_rounds_against_it(n_genes):
-    # The far rows set the unit to 1, and the genes round as in the test above.
+    # The far rows set the unit to 1, and the genes round as in the previous test.
     far = 32_000 / np.sqrt(n_genes)
-    values = np.tile([0.49, 10.51, -9.54, 300, -301.46, far, -far], (n_genes, 1))
+    values = np.tile([0.49, 1000.51, -999.54, 3000, -3001.46, far, -far], (n_genes, 1))
     outcome = Classes(np.array([1, 0, 0, 0, 0, 0]), ("a", "b"))
     fitted = KNN(k=1).fit(problem_of(values[:, 1:].copy(), outcome), np.arange(n_genes))
     assert fitted.predict(values[:, :1]).values.tolist() == [1]
