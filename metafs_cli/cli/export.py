@@ -27,9 +27,9 @@ def export(
     from metafs_cli.cli.console import notify, say
     from metafs_cli.export.folder import write_paper
     from metafs_cli.report.notes import named_status
-    from metafs_cli.signature.study import STUDY_FILE
     from metafs_cli.stats.analysis import Options
     from metafs_cli.stats.sources import open_analyses
+    from metafs_cli.store.reader import STUDY_FILE
 
     options = Options(control, alpha, datasets=datasets or (), optimizers=optimizers or ())
     analysis, *others = open_analyses([results], options).values()

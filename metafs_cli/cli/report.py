@@ -26,9 +26,9 @@ def report(
     from metafs_cli.cli.console import notify, say
     from metafs_cli.report.build import write_report
     from metafs_cli.report.notes import named_status
-    from metafs_cli.signature.study import STUDY_FILE, read_study
     from metafs_cli.stats.analysis import Options
     from metafs_cli.stats.sources import open_analyses
+    from metafs_cli.store.reader import STUDY_FILE
 
     options = Options(control, alpha, datasets=datasets or (), optimizers=optimizers or ())
     for analysis in open_analyses([path], options).values():
@@ -36,6 +36,7 @@ def report(
             notify(sentence)
         if (analysis.source / STUDY_FILE).is_file():
             from metafs_cli.report.signature.page import write_study_report
+            from metafs_cli.signature.study import read_study
 
             page = write_study_report(read_study(analysis.source), analysis.source)
         else:

@@ -80,10 +80,10 @@ def select(
     from metafs_cli.signature.file import SIGNATURE_FILE
     from metafs_cli.signature.recipe import Recipe
     from metafs_cli.signature.selection import cross_validate
-    from metafs_cli.signature.study import STUDY_FILE, STUDY_REMEDY
+    from metafs_cli.signature.study import STUDY_REMEDY
     from metafs_cli.signature.validation import ask_about_outcome
     from metafs_cli.store.files import refuse_foreign
-    from metafs_cli.store.reader import REPORT, SIGNATURE
+    from metafs_cli.store.reader import REPORT, SIGNATURE, STUDY_FILE
 
     source, method = data.source(), one_optimizer(optimizer, "--optimizer")
     normalize = data.normalization()

@@ -135,7 +135,7 @@ class Trial(Struct, kw_only=True):
         return msgspec.json.decode(self.selected, type=list[str])
 
     def gene_indices(self) -> Ints:
-        return np.array(msgspec.json.decode(self.selected_index, type=list[int]), np.int64)
+        return np.fromstring(bytes(self.selected_index).strip(b"[] \t\r\n"), np.int64, sep=",")
 
     def row(self) -> dict[str, Any]:
         """Return the trial's row of `results.csv`."""

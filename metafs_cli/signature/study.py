@@ -16,8 +16,8 @@ from metafs_cli.linear.link import link_of
 from metafs_cli.signature.evaluation import AnyLink, Evaluation, Interval
 from metafs_cli.signature.file import Header, signature_from_keys
 from metafs_cli.signature.model import Signature
+from metafs_cli.store.reader import STUDY_FILE
 
-STUDY_FILE = "study.json"
 STUDY_REMEDY = "Give another --out, or move that file."
 FORMAT_VERSION = 2
 

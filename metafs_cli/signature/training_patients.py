@@ -18,7 +18,8 @@ from metafs_cli.data.tables.cells import label_key
 from metafs_cli.signature.cohort_scales import on_scale_of
 from metafs_cli.signature.model import Signature
 from metafs_cli.signature.readings import suitable_readings
-from metafs_cli.signature.study import STUDY_FILE, Study, read_study
+from metafs_cli.signature.study import Study, read_study
+from metafs_cli.store.reader import STUDY_FILE
 
 # In standard deviations. The folder rounds to 0.01, and a file may have been rounded again.
 _TOLERANCES = (0.0051, 0.02, 0.1)

@@ -13,6 +13,7 @@ from metafs_cli.store.trial_files import decode_trial
 MANIFEST = "manifest.json"
 REPORT = "report.html"
 SIGNATURE = "signature.csv"
+STUDY_FILE = "study.json"
 
 
 class DamagedError(InputError):

@@ -1,28 +1,26 @@
 """Figures as grids of panels, split into pages, and their files."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from io import BytesIO
 from math import ceil
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
-from matplotlib.transforms import ScaledTranslation
-from PIL import Image
+from matplotlib.transforms import Bbox, ScaledTranslation
 
+from metafs_cli.core.arrays import Floats
+from metafs_cli.report.figures.files import DPI, Canvas, as_pdf
 from metafs_cli.report.figures.rendered import Rendered
 from metafs_cli.report.figures.style import labels
 
 WIDTH, HEIGHT = 7.0, 8.5
 """The size of a journal's page in inches, with room for a caption."""
 
-_DPI = 200
 _LOG_FROM = 30  # An axis is logarithmic if the largest value is this many times the smallest.
 
 Item = TypeVar("Item")
@@ -41,19 +39,29 @@ class Chart(NamedTuple):
 
     def render(self, *, images: bool = True) -> Rendered:
         """Make the files. Without `images`, both PNG files are empty."""
-        self.figure.set_dpi(_DPI)
-        canvas = FigureCanvasAgg(self.figure)
+        canvas = Canvas(self.figure)
         _lay_out(self.figure)
-        png, small, pdf = BytesIO(), b"", BytesIO()
-        if images:
-            canvas.draw()  # type: ignore[no-untyped-call]
-            pixels = canvas.buffer_rgba()  # type: ignore[no-untyped-call]
-            image = Image.frombytes("RGB", pixels.shape[1::-1], pixels, "raw", "RGBX")
-            image.save(png, "png", dpi=(_DPI, _DPI), compress_level=2)
-            small = _with_palette(image)
-        self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        files = png.getvalue(), pdf.getvalue(), small
+        files = canvas.files() if images else (b"", as_pdf(self.figure), b"")
         return Rendered(self.name, self.title, self.caption, self.figure.get_figwidth(), *files)
+
+
+class _Panel(Axes):
+    """Its labels are measured once, although the layout asks twice.
+
+    The number of its ticks is fixed, so the labels need the same room at any size of the panel.
+    """
+
+    _margins: Floats | None = None
+
+    def get_tightbbox(self, renderer: Any = None, **named: Any) -> Bbox | None:
+        if not named.get("for_layout_only"):
+            return super().get_tightbbox(renderer, **named)
+        if self._margins is None:
+            free = [each for each in (*self.texts, *self.lines) if not each.get_clip_on()]
+            outside = [*free, *self.child_axes, *filter(None, [self.get_legend()])]
+            box = super().get_tightbbox(renderer, bbox_extra_artists=outside, **named)
+            self._margins = (box or self.bbox).get_points() - self.bbox.get_points()
+        return Bbox(self.bbox.get_points() + self._margins)
 
 
 def _lay_out(figure: Figure) -> None:
@@ -65,16 +73,6 @@ def _lay_out(figure: Figure) -> None:
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
-
-
-def _with_palette(image: Image.Image) -> bytes:
-    image = image.quantize(method=Image.Quantize.FASTOCTREE)
-    # The palette makes the background a shade darker. The corner pixel has that colour.
-    palette, background = image.getpalette() or [], 3 * image.crop((0, 0, 1, 1)).tobytes()[0]
-    palette[background : background + 3] = [255] * 3
-    image.putpalette(palette)
-    image.save(small := BytesIO(), "png")
-    return small.getvalue()
 
 
 Charts = Iterator[Chart | str]
@@ -94,8 +92,9 @@ def grid(
     columns = min(panels, columns)
     lines, width = ceil(panels / columns), WIDTH if columns > 1 or wide else 0.7 * WIDTH
     size = (width, min(HEIGHT, lines * height + _legend_shape(legend, width)[1]))
-    figure = Figure(size, dpi=_DPI, layout="constrained")
-    axes = [figure.add_subplot(lines, columns, place + 1) for place in range(panels)]
+    figure = Figure(size, dpi=DPI, layout="constrained")
+    places = figure.add_gridspec(lines, columns)
+    axes = [figure.add_subplot(places[place], axes_class=_Panel) for place in range(panels)]
     for place, each in enumerate(axes):
         each.locator_params(nbins=5 if columns < 3 else 4)
         if rows:

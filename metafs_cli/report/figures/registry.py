@@ -14,15 +14,15 @@ from metafs_cli.report.forking import Result, run_all
 from metafs_cli.stats.analysis import ExperimentAnalysis
 
 _FIGURES = (
-    scores.heldout_beside_search,
-    scores.genes_against_score,
     scores.box_plots,
-    scores.means,
-    ranks.critical_differences,
     search.search_curves,
     fronts.fronts,
-    sweeps.sensitivity,
+    scores.means,
     data.top_genes,
+    ranks.critical_differences,
+    sweeps.sensitivity,
+    scores.heldout_beside_search,
+    scores.genes_against_score,
     data.classes,
     data.batches,
     data.classifiers,

@@ -9,9 +9,9 @@ from metafs_cli.report.formats import as_csv
 from metafs_cli.report.signature.page import write_study_report
 from metafs_cli.report.signature.tables import genes_table
 from metafs_cli.signature.file import SIGNATURE_FILE, encode_signature
-from metafs_cli.signature.study import STUDY_FILE, STUDY_REMEDY, Study
+from metafs_cli.signature.study import STUDY_REMEDY, Study
 from metafs_cli.store.files import remove_own, replace_own
-from metafs_cli.store.reader import SIGNATURE
+from metafs_cli.store.reader import SIGNATURE, STUDY_FILE
 
 
 def write_study(study: Study[Any], folder: Path) -> None:
