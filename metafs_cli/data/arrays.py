@@ -117,7 +117,7 @@ def _measurements(
     """Return the genes, and the reason for each column that is none. The `wanted` ones all are."""
     names, rows = table.names, np.arange(len(table))
     forced = {column for column, name in enumerate(names) if name in wanted}
-    found = found | not_genes.design_columns(table) | not_genes.by_name(table.folded_names)
+    found = found | not_genes.design_columns(table) | not_genes.by_name(table)
     found = {c: why for c, why in found.items() if c not in forced and len(found) < len(names)}
     values, columns, totals = genes_without_totals(table, rows, found, forced)
     found |= totals

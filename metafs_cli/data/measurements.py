@@ -12,6 +12,8 @@ from metafs_cli.data.assay import Assay
 from metafs_cli.data.covariates import Covariates, take_covariates
 from metafs_cli.data.scale import Scale, scale_of, some_genes
 
+_BLOCK_CELLS = 1 << 18
+
 
 @dataclass(frozen=True)
 class Measurements:
@@ -82,9 +84,13 @@ class Measurements:
     @cached_property
     def sizes(self) -> Floats:
         """Each sample's mean absolute value, over some thousands of the file's genes."""
-        values = np.abs(some_genes(self.all_values(), 5000))
-        present = ~np.isnan(values)
-        return np.asarray(values.sum(axis=0, where=present) / np.maximum(present.sum(axis=0), 1))
+        values = some_genes(self.all_values(), 5000)
+        sums, counts = np.zeros((2, self.n_samples))
+        for block in np.array_split(values, values.size // _BLOCK_CELLS + 1):
+            present = ~np.isnan(block)
+            sums += np.abs(block).sum(axis=0, where=present)
+            counts += present.sum(axis=0)
+        return np.asarray(sums / np.maximum(counts, 1))
 
     @cached_property
     def genes_with_gaps(self) -> Ints:

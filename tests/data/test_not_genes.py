@@ -5,6 +5,7 @@ import pytest
 from metafs_cli.core.errors import InputError
 from metafs_cli.data.arrays import from_arrays
 from metafs_cli.data.inferring import not_genes
+from metafs_cli.data.tables.table import Table
 from metafs_cli.tasks.classification.outcome import Classes
 from tests.data.cohort import noise, read, saved
 
@@ -23,7 +24,8 @@ def test_names():
         *("__no_feature", "n_multimapping", "clin_age", "total"),
     ]
     genes = ["os9", "efs", "ttr", "bcr", "dss1", "timeless", "plat", "clint1", "osm", "tdm", "fus"]
-    assert list(not_genes.by_name(others + genes)) == list(range(len(others)))
+    table = Table.of_cells("names", dict.fromkeys(others + genes, ("1",)))
+    assert list(not_genes.by_name(table)) == list(range(len(others)))
 
 
 def left_out(folder, table, **keys):

@@ -225,7 +225,7 @@ def _measurements(
     """Return the genes, and the columns that are not genes. Only training data give `outcome`."""
     table, rows, roles = parts.data.table, parts.data.rows, parts.data.roles
     found = found | table.not_gene_columns
-    found |= not_genes.design_columns(table) | not_genes.by_name(table.folded_names)
+    found |= not_genes.design_columns(table) | not_genes.by_name(table)
     if model:
         found |= dict.fromkeys(
             _columns_named(table, model.not_genes), "no gene of the training data"

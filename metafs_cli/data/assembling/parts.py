@@ -317,8 +317,7 @@ class Parts:
 
 def _patient_columns(table: Table) -> list[int]:
     """Return the columns named like patients, except those with fractions, which are genes."""
-    named = [c for c, name in enumerate(table.folded_names) if PATIENT_NAME.fullmatch(name)]
-    numbers = table.numbers
+    named, numbers = table.named_like(PATIENT_NAME.fullmatch), table.numbers
     return [c for c in named if not (numbers[:, c] > np.floor(numbers[:, c])).any()]
 
 

@@ -7,7 +7,7 @@ _TECHNICAL_WORDS = (
     "batch|plate|run|lane|flow ?cell|chip|slide|sentrix|site|cent(er|re)|hospital|institution"
     "|lab|laboratory|study|cohort|data ?set|series|platform|instrument|scanner|operator|technician"
 )
-_ANY_TECHNICAL = re.compile(f"{_TECHNICAL_WORDS.replace(' ', '.')}|date")
+ANY_TECHNICAL = re.compile(f"{_TECHNICAL_WORDS.replace(' ', '.')}|date")
 # The technical word must come last: `study_arm` and `days_on_study` are clinical variables.
 _TECHNICAL = re.compile(
     rf"(.* )?(?<!\bon )(?<!\boff )({_TECHNICAL_WORDS}|(scan|processing|extraction) ?date)"
@@ -31,7 +31,7 @@ _STEMS = [
 
 def is_technical(name: str) -> bool:
     """Return whether a column is named like a batch, as `clin_batch` and `Sequencing.Run` are."""
-    if not _ANY_TECHNICAL.search(name.lower()):
+    if not ANY_TECHNICAL.search(name.lower()):
         return False
     words = _words(name)
     return bool(_TECHNICAL.fullmatch(words)) and ("batch" in words or not is_biological(name))

@@ -11,7 +11,12 @@ from metafs_cli.core.errors import InputError, spell
 from metafs_cli.core.task import Outcome
 from metafs_cli.data.dataset import Dataset
 from metafs_cli.data.gene_names.spelling import gene_key
-from metafs_cli.data.inferring.names import is_alteration, is_biological, is_technical
+from metafs_cli.data.inferring.names import (
+    ANY_TECHNICAL,
+    is_alteration,
+    is_biological,
+    is_technical,
+)
 from metafs_cli.data.inferring.related import could_name_patients
 from metafs_cli.data.outcomes import reader_of
 from metafs_cli.data.preparing.confounding import CLEAR, follows
@@ -41,17 +46,17 @@ _LARGE = 1000
 _MOST_STRAYS = 10  # More columns of one kind are a block of features.
 
 
-def by_name(folded_names: list[str]) -> dict[int, str]:
+def by_name(table: Table) -> dict[int, str]:
+    names = table.folded_names
     return {
-        column: next(reason for reason, pattern in _NAMES.items() if re.fullmatch(pattern, name))
-        for column, name in enumerate(folded_names)
-        if _ANY_NAME.fullmatch(name)
+        column: next(why for why, pattern in _NAMES.items() if re.fullmatch(pattern, names[column]))
+        for column in table.named_like(_ANY_NAME.fullmatch)
     }
 
 
 def design_columns(table: Table) -> dict[int, str]:
     """Return the columns that look like batches, and the text columns that look like patients."""
-    technical = [column for column, name in enumerate(table.names) if is_technical(name)]
+    technical = [c for c in table.named_like(ANY_TECHNICAL.search) if is_technical(table.names[c])]
     found = {}
     for column in technical if len(technical) <= _MOST_STRAYS else ():
         if table.word_counts[column] or 2 * len(set(table.cells(column))) <= len(table):

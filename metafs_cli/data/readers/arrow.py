@@ -12,19 +12,36 @@ from metafs_cli.core.arrays import Floats, Ints, Mask
 from metafs_cli.data.tables.cells import number_pattern
 
 
-def parse_numbers(cells: Any, mark: str) -> tuple[Mask, Floats]:
-    """Return which cells of an Arrow array are numbers, and the values of those cells."""
+def split_cells(text: str, separator: str) -> Any:
+    """Return the cells as an Arrow array. Arrow's own `split_pattern` takes twice as long."""
+    import pyarrow as pa
+
+    content = text.encode()
+    ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord(separator))
+    # Cells and separators take turns in this array, which shares the text's memory.
+    bounds = np.empty(2 * len(ends) + 2, np.int64)
+    bounds[0], bounds[1:-1:2], bounds[2::2], bounds[-1] = 0, ends, ends + 1, len(content)
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(content)]
+    pieces = pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers)
+    return pieces.take(arrow_numbers(np.arange(0, len(pieces), 2)))
+
+
+def parse_numbers(cells: Any, mark: str, out: Floats) -> Mask:
+    """Return which cells of an Arrow array are numbers. `out` gets their values, or else NaN."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     def matching(some: Any) -> Any:
         return as_mask(pc.match_substring_regex(some, number_pattern(mark)))
 
-    def parsed(is_number: Mask) -> tuple[Mask, Floats]:
-        chosen = cells.filter(arrow_numbers(is_number.view(np.uint8)).cast(pa.bool_()))
+    def parsed(is_number: Mask) -> Mask:
+        valid = pa.py_buffer(np.packbits(is_number, bitorder="little"))
+        chosen = pa.Array.from_buffers(cells.type, len(cells), [valid, offsets, content])
         if mark != ".":
             chosen = pc.replace_substring(chosen, mark, ".")
-        return is_number, np.asarray(np.from_dlpack(chosen.cast(pa.float64())), np.float64)
+        out[:] = np.frombuffer(chosen.cast(pa.float64()).buffers()[1], np.float64, len(cells))
+        out[~is_number] = np.nan
+        return is_number
 
     _, offsets, content = cells.buffers()
     if mark != "." or not content:
@@ -33,7 +50,9 @@ def parse_numbers(cells: Any, mark: str) -> tuple[Mask, Floats]:
     bounds = np.frombuffer(offsets, np.int64, len(cells) + 1)
     codes = np.frombuffer(content, np.uint8)
     first, last = codes.take(bounds[:-1], mode="clip"), codes.take(bounds[1:] - 1, mode="clip")
-    likely = (np.diff(bounds) > 0) & (first <= ord("9")) & (last >= ord("0")) & (last <= ord("9"))
+    likely = (
+        (bounds[1:] > bounds[:-1]) & (first <= ord("9")) & (last >= ord("0")) & (last <= ord("9"))
+    )
     doubtful = np.flatnonzero(~likely)
     likely[doubtful] = matching(cells.take(arrow_numbers(doubtful)))
     try:

@@ -27,7 +27,7 @@ def read_series_matrix(origin: str, lines: list[str]) -> Table:
         "" if line.startswith("!") and not line.startswith(wanted) else line for line in lines
     ]
     records = split_records(origin, lines, "\t")
-    tags = [record.cell(0) for record in records]
+    tags = [record.cell(0) if "!" in record.text else "" for record in records]
     if _BEGIN not in tags or _END not in tags:
         raise InputError(f"{origin} is cut short: its table does not end. Download it again.")
     begin, end = tags.index(_BEGIN), tags.index(_END)

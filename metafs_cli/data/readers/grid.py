@@ -11,13 +11,19 @@ import numpy as np
 from metafs_cli.core.arrays import Floats
 from metafs_cli.core.errors import InputError
 from metafs_cli.core.text import count
-from metafs_cli.data.readers.arrow import arrow_numbers, arrow_strings, as_mask, parse_numbers
+from metafs_cli.data.readers.arrow import (
+    arrow_numbers,
+    arrow_strings,
+    as_mask,
+    parse_numbers,
+    split_cells,
+)
 from metafs_cli.data.readers.text import CELL_BREAK, Record
 from metafs_cli.data.tables.cells import MISSING, is_number, may_group_thousands
 from metafs_cli.data.tables.limits import check_grid
 from metafs_cli.data.tables.table import Table, Texts, quoted, spread
 
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 16
 
 
 def parse_records(
@@ -59,13 +65,10 @@ def _parse_block(block: list[str], mark: str, out: Floats, first_row: int) -> Te
     import pyarrow.compute as pc
 
     text = CELL_BREAK.join(block).replace("\N{MINUS SIGN}", "-")
-    cells = pc.split_pattern(arrow_strings([text]), CELL_BREAK).flatten()
+    cells = split_cells(text, CELL_BREAK)
     if not text.isascii() or " " in text or "\t" in text:
         cells = pc.utf8_trim_whitespace(cells)
-    has_number, values = parse_numbers(cells, mark)
-    has_number = has_number.reshape(out.shape)
-    out[:] = np.nan
-    out[has_number] = values
+    has_number = parse_numbers(cells, mark, out.reshape(-1)).reshape(out.shape)
 
     # The first column often holds names, whose spelling matters even if they look like numbers.
     has_number[:, 0] &= mark != "."

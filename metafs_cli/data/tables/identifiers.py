@@ -62,10 +62,8 @@ def find_identifiers(table: Table, given: str | None, taken: Collection[int]) ->
     whole = _whole_number_columns(table.numbers)
     named = [
         column
-        for column, name in enumerate(names)
-        if IDENTIFIER_NAME.fullmatch(name)
-        and (name or column == 0)
-        and _could_identify(table, column)
+        for column in table.named_like(IDENTIFIER_NAME.fullmatch)
+        if (names[column] or column == 0) and _could_identify(table, column)
     ]
     by_value = _counting_columns(table.numbers, whole)
     if given is None:

@@ -1,6 +1,6 @@
 """What every reader returns: a grid of numbers, with the few cells that hold text beside it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -19,6 +19,7 @@ Aliases = dict[str, list[str]]
 Item = TypeVar("Item")
 
 _MOST_LEVELS = 50
+_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,21 @@ class Table:
         return [fold(name) for name in self.names]
 
     @cached_property
+    def _name_shapes(self) -> list[str]:
+        return "\n".join(self.folded_names).translate(_DIGITS_AS_ZERO).split("\n")
+
+    def named_like(self, test: Callable[[str], object]) -> list[int]:
+        """Return the columns whose folded name passes a test, which must let 0 pass for any digit.
+
+        Most names of genes and probes differ only in their digits, so few have to be tested.
+        """
+        passed = set(filter(test, set(self._name_shapes)))
+        columns = [
+            c for c, shape in enumerate(self._name_shapes if passed else ()) if shape in passed
+        ]
+        return [column for column in columns if test(self.folded_names[column])]
+
+    @cached_property
     def word_counts(self) -> Ints:
         """How many cells of each column hold text that is not a number."""
         is_word = np.isnan(self.numbers[self.texts.rows, self.texts.columns])
@@ -107,9 +123,14 @@ class Table:
 
     def cells(self, column: int) -> list[str]:
         """Return a column as text, in its original spelling if that was kept, and '' for a gap."""
-        cells = [number_text(number) for number in self.numbers[:, column].tolist()]
-        for index in np.flatnonzero(self.texts.columns == column).tolist():
-            cells[self.texts.rows[index]] = self.texts.cells[index]
+        own = np.flatnonzero(self.texts.columns == column)
+        numbers, rows = self.numbers[:, column].copy(), self.texts.rows[own]
+        numbers[rows] = np.nan
+        cells, plain = [""] * len(self), np.flatnonzero(~np.isnan(numbers))
+        for row, number in zip(plain.tolist(), numbers[plain].tolist(), strict=True):
+            cells[row] = number_text(number)
+        for row, index in zip(rows.tolist(), own.tolist(), strict=True):
+            cells[row] = self.texts.cells[index]
         return cells
 
     def matches(self, name: str) -> list[int]:

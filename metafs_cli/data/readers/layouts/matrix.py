@@ -90,10 +90,7 @@ def _numbers(export: Export, rows: Ints, columns: list[int]) -> Floats:
         content = bytes(cells.buffers()[2] or b"")
         if b" " in content or not content.isascii():
             cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\N{MINUS SIGN}", "-")
-        has_number, values = parse_numbers(cells, mark)
-        block = numbers[start : start + step].reshape(-1)
-        block[:] = np.nan
-        block[has_number] = values
+        has_number = parse_numbers(cells, mark, numbers[start : start + step].reshape(-1))
         others = np.flatnonzero(~has_number)
         if word := _first_word(export, cells.take(arrow_numbers(others))):
             column, row = divmod(int(others[word[0]]), len(rows))
