@@ -43,10 +43,11 @@ def run_peer(program, training, heldout_values, *arguments):
         return subprocess.check_output(command, text=True).splitlines()
 
 
-def cv_glmnet(training, heldout_values, caps=()):
+def cv_glmnet(training, heldout_values, caps=(), *, may_be_empty=False):
     """Its seconds, and the genes and predictions at `lambda.min` and then under each cap.
 
-    No user would publish a model without genes. So if `lambda.min` has none, it keeps up to three.
+    No user would publish a model without genes. So if `lambda.min` has none, it keeps up to three,
+    unless it `may_be_empty`.
     """
     program, outcome = ["Rscript", Path(__file__).with_suffix(".R")], training.outcome
     seconds, *lines = run_peer(program, training, heldout_values, 3, *caps)
@@ -57,7 +58,7 @@ def cv_glmnet(training, heldout_values, caps=()):
         said = Predictions(rows.argmax(axis=0), rows.T) if outcome.classes else Predictions(rows[0])
         fits.append((np.array(genes.split(), int), said))
     best, small, *capped = fits
-    return float(seconds), [best if len(best[0]) else small, *capped]
+    return float(seconds), [best if len(best[0]) or may_be_empty else small, *capped]
 
 
 def cohort(task, samples, genes):

@@ -73,7 +73,9 @@ def sieve(training, values, rng):
 
 
 def glmnet(training, values, rng):
-    for cap, fit in zip((0, *CAPS), cv_glmnet(training, values, CAPS)[1], strict=True):
+    """For classes, glmnet's mean AUC is higher if its model may be empty, so that is allowed."""
+    _, fits = cv_glmnet(training, values, CAPS, may_be_empty=bool(training.outcome.classes))
+    for cap, fit in zip((0, *CAPS), fits, strict=True):
         yield cap, *fit
 
 

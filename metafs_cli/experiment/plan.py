@@ -30,7 +30,7 @@ from metafs_cli.experiment.pipeline import Pipeline, resolve_pipeline
 from metafs_cli.objectives.base import modelling_of
 from metafs_cli.optimizers.plugins import Origin
 
-NUMERICS_VERSION = 3
+NUMERICS_VERSION = 4
 """Raise this with any change that alters a trial's result, so that old trials are not reused.
 
 Rounding in the last bits, which also differs between processors, does not count.
