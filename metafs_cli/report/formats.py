@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from metafs_cli.report.wrapping import one_line
 from metafs_cli.stats.analysis import Analysis, ExperimentAnalysis
 from metafs_cli.store.files import Kind, csv_bytes, replace_own
 
+_JOBS = 16
 # Markdown needs no escape for an underscore within a word.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -45,11 +46,13 @@ def as_markdown(table: Table) -> bytes:
 def write_tables(
     tables: Sequence[Table], folder: Path, kind: Kind = "table", run: Run = run_here
 ) -> None:
-    def rendered(suffix: str, render: Callable[[Table], bytes]) -> dict[str, bytes]:
-        return {f"{table.name}.{suffix}": render(table) for table in tables}
-
     formats = {"tex": as_latex, "md": as_markdown, "csv": as_csv}
-    files = ChainMap(*run([partial(rendered, *each) for each in formats.items()]))
+
+    def rendered(some: Sequence[Table]) -> dict[str, bytes]:
+        return {f"{t.name}.{suffix}": render(t) for t in some for suffix, render in formats.items()}
+
+    longest_first = sorted(tables, key=lambda table: -len(table.rows))
+    files = ChainMap(*run([partial(rendered, longest_first[n::_JOBS]) for n in range(_JOBS)]))
     replace_own(folder, kind, files, "Move it away, or give another --out.")
 
 

@@ -189,6 +189,7 @@ class ExperimentAnalysis(Analysis):
         self.headline = Measure.named("heldout_score" if self.holds_out else "search_score")
         """The measure by which leaderboards are sorted."""
         self.folds_under = cache(self._folds_under)
+        self.estimate = cache(self._estimate)
         self.estimates_under = cache(self._estimates_under)
 
     @property
@@ -241,11 +242,16 @@ class ExperimentAnalysis(Analysis):
             if self.holds_out and model in (None, *self.records[key[0]].heldout_models)
         }
 
+    def _estimate(
+        self, dataset: str, optimizer: str, metric: Metric[Any], model: str | None
+    ) -> Estimate | None:
+        return self.heldout[dataset].estimate(self.folds_under(model)[dataset, optimizer], metric)
+
     def _estimates_under(self, model: str | None) -> dict[tuple[str, str], Estimate]:
         return {
-            (dataset, optimizer): estimate
-            for (dataset, optimizer), folds in self.folds_under(model).items()
-            if (estimate := self.heldout[dataset].estimate(folds, self.metric(dataset)))
+            key: estimate
+            for key in self.folds_under(model)
+            if (estimate := self.estimate(*key, self.metric(key[0]), model))
         }
 
     @cached_property

@@ -11,10 +11,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
-from matplotlib.transforms import Bbox, ScaledTranslation
+from matplotlib.transforms import ScaledTranslation
 
-from metafs_cli.core.arrays import Floats
 from metafs_cli.report.figures.files import DPI, Canvas, as_pdf
+from metafs_cli.report.figures.panels import Panel, RowNames
 from metafs_cli.report.figures.rendered import Rendered
 from metafs_cli.report.figures.style import labels
 
@@ -43,25 +43,6 @@ class Chart(NamedTuple):
         _lay_out(self.figure)
         files = canvas.files() if images else (b"", as_pdf(self.figure), b"")
         return Rendered(self.name, self.title, self.caption, self.figure.get_figwidth(), *files)
-
-
-class _Panel(Axes):
-    """Its labels are measured once, although the layout asks twice.
-
-    The number of its ticks is fixed, so the labels need the same room at any size of the panel.
-    """
-
-    _margins: Floats | None = None
-
-    def get_tightbbox(self, renderer: Any = None, **named: Any) -> Bbox | None:
-        if not named.get("for_layout_only"):
-            return super().get_tightbbox(renderer, **named)
-        if self._margins is None:
-            free = [each for each in (*self.texts, *self.lines) if not each.get_clip_on()]
-            outside = [*free, *self.child_axes, *filter(None, [self.get_legend()])]
-            box = super().get_tightbbox(renderer, bbox_extra_artists=outside, **named)
-            self._margins = (box or self.bbox).get_points() - self.bbox.get_points()
-        return Bbox(self.bbox.get_points() + self._margins)
 
 
 def _lay_out(figure: Figure) -> None:
@@ -94,7 +75,7 @@ def grid(
     size = (width, min(HEIGHT, lines * height + _legend_shape(legend, width)[1]))
     figure = Figure(size, dpi=DPI, layout="constrained")
     places = figure.add_gridspec(lines, columns)
-    axes = [figure.add_subplot(places[place], axes_class=_Panel) for place in range(panels)]
+    axes = [figure.add_subplot(places[place], axes_class=Panel) for place in range(panels)]
     for place, each in enumerate(axes):
         each.locator_params(nbins=5 if columns < 3 else 4)
         if rows:
@@ -141,8 +122,9 @@ def pages(
 
 def name_rows(axes: Axes, names: Sequence[str], *, written: bool = True, width: int = 24) -> None:
     """Give the panel a row for each name, from 0 at the top."""
-    shown = labels(names, width) if written else []
-    axes.set_yticks(range(len(shown)), shown)
+    axes.set_yticks([])
+    if written and names:
+        axes.add_artist(RowNames(axes, labels(names, width)))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(axis="x")
     # Shading helps to follow a row from its name in a panel further to the left.

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+from metafs_cli.core.task import Task, all_tasks
 from metafs_cli.report import notes
 from metafs_cli.report.forking import Run, run_here
 from metafs_cli.report.table import Table
@@ -54,15 +56,19 @@ def all_tables(analysis: Analysis, run: Run = run_here) -> list[Table]:
         return [*(build(analysis) for build in _OF_SCORES), *summaries.descriptions(analysis)]
 
     if isinstance(analysis, ExperimentAnalysis):
-        # The tables of one job share their slow part: tests and estimates, other metrics, or genes.
+
+        def of_task(task: Task) -> list[Table]:
+            return [validation.all_metrics(analysis, task)]
+
+        # The tables of one job share their slow part: tests and estimates, genes, or other metrics.
         jobs: list[Callable[[], list[Table]]] = [
             lambda: [
                 *of_scores(),
                 *(build(analysis) for build in _OF_TRIALS),
                 *(build({analysis.name: analysis}) for build in _LEADERBOARDS),
             ],
-            lambda: list(validation.all_metrics(analysis)),
             lambda: [genes.stability(analysis), genes.top_genes(analysis)],
+            *(partial(of_task, task) for task in all_tasks()),
         ]
         tables = [table for own in run(jobs) for table in own]
     else:

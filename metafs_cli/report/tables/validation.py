@@ -1,12 +1,11 @@
 """The tables of held-out scores, and of scores with and without gene selection."""
 
-from collections.abc import Iterator
 from itertools import product
 from statistics import fmean
 from typing import Any
 
 from metafs_cli.core.records import model_column
-from metafs_cli.core.task import Metric, Task, all_tasks, task_named
+from metafs_cli.core.task import Metric, Task, task_named
 from metafs_cli.report import notes
 from metafs_cli.report.table import (
     Cell,
@@ -103,24 +102,21 @@ def heldout_models(analysis: ExperimentAnalysis) -> Table:
     return Table("heldout_models", title, columns, rows, remarks, sections=2)
 
 
-def all_metrics(analysis: ExperimentAnalysis) -> Iterator[Table]:
-    """A table of every metric for each task. The metric that `select` reports has an interval."""
-    for task in all_tasks():
-        main = task.metric(task.headline_metric)
-        columns = [text_column("dataset"), text_column("optimizer")]
-        columns += [Column(f"{_side(analysis)}_{m.name}", m.title) for m in task.metrics]
-        if analysis.holds_out:
-            columns.append(Column(None, f"95% CI of {main.title}"))
-            columns += [Column(f"{main.name}_{end}", None) for end in ("low", "high")]
-        rows = []
-        for dataset in analysis.datasets:
-            if analysis.records[dataset].task == task.name:
-                rows += _metric_rows(analysis, dataset, task)
-        title = (
-            f"{capital(task.name)}: every {'held-out' if analysis.holds_out else 'search'} score"
-        )
-        remarks = [_caveat(analysis), *notes.format_notes(analysis)]
-        yield Table(f"{task.name}_metrics", title, columns, rows, remarks, sections=1)
+def all_metrics(analysis: ExperimentAnalysis, task: Task) -> Table:
+    """A table of every metric of a task. The metric that `select` reports has an interval."""
+    main = task.metric(task.headline_metric)
+    columns = [text_column("dataset"), text_column("optimizer")]
+    columns += [Column(f"{_side(analysis)}_{m.name}", m.title) for m in task.metrics]
+    if analysis.holds_out:
+        columns.append(Column(None, f"95% CI of {main.title}"))
+        columns += [Column(f"{main.name}_{end}", None) for end in ("low", "high")]
+    rows = []
+    for dataset in analysis.datasets:
+        if analysis.records[dataset].task == task.name:
+            rows += _metric_rows(analysis, dataset, task)
+    title = f"{capital(task.name)}: every {'held-out' if analysis.holds_out else 'search'} score"
+    remarks = [_caveat(analysis), *notes.format_notes(analysis)]
+    return Table(f"{task.name}_metrics", title, columns, rows, remarks, sections=1)
 
 
 def _metric_rows(analysis: ExperimentAnalysis, dataset: str, task: Task) -> list[list[Cell]]:
@@ -133,12 +129,9 @@ def _metric_rows(analysis: ExperimentAnalysis, dataset: str, task: Task) -> list
         )
         for metric in task.metrics
     ]
-    if heldout := analysis.heldout.get(dataset):
+    if dataset in analysis.heldout:
         main = task.metric(task.headline_metric)
-        if main is analysis.metric(dataset):
-            found = [analysis.estimates.get((dataset, label)) for label in labels]
-        else:
-            found = [heldout.estimate(analysis.folds[dataset, label], main) for label in labels]
+        found = [analysis.estimate(dataset, label, main, None) for label in labels]
         cells.append([text(interval(each)) for each in found])
         cells.append([number(each.low if each else None) for each in found])
         cells.append([number(each.high if each else None) for each in found])
