@@ -69,11 +69,9 @@ def predict(
     from metafs_cli.cli.console import notify
     from metafs_cli.core.decisions import as_notices
     from metafs_cli.core.task import task_named
-    from metafs_cli.data.load import load_measurements
-    from metafs_cli.data.long_files import LongFile
     from metafs_cli.signature.file import encode_signature, read_signature, signature_path
     from metafs_cli.signature.new_platform import on_new_platform
-    from metafs_cli.signature.new_samples import adapt
+    from metafs_cli.signature.new_samples import adapt, read_samples
     from metafs_cli.store.files import csv_lines, write_atomically
 
     source = file_source(data)
@@ -94,8 +92,7 @@ def predict(
     if save_aligned:
         _check_saving(save_aligned, align, out)
         align = "cohort"
-    long = LongFile.find(source, signature.wanted)
-    samples = long.sample() if long else load_measurements(source, signature.wanted)
+    samples, long = read_samples(signature, source, align)
     parts = long.parts if long else None
     adapted = adapt(signature, samples, align, prevalence, like=like, parts=parts)
     moved = on_new_platform(adapted) if save_aligned else None

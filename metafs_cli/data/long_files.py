@@ -3,7 +3,7 @@
 import gzip
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -23,18 +23,22 @@ from metafs_cli.data.measurements import Measurements
 from metafs_cli.data.readers.arrow import some_columns
 from metafs_cli.data.readers.delimited import read_delimited, separator_of
 from metafs_cli.data.readers.grid import parse_records
+from metafs_cli.data.readers.layouts.find import find_export
+from metafs_cli.data.readers.layouts.wide_qpcr import as_qpcr
 from metafs_cli.data.readers.text import split_records
 from metafs_cli.data.sources.keys import FileKeys
 from metafs_cli.data.tables.limits import MAX_SAMPLES, some_rows
 from metafs_cli.data.tables.table import Table
 
 PART_BYTES = 1 << 22
-_PIECE_BYTES = 1 << 18
+_PIECE_CELLS = 1 << 15
 _MOST_TIMES_LONGER = 8  # A part may be longer if only some of its columns are parsed.
 _FEWEST_ROWS = 100  # So many rows show how a table is laid out.
 # The kind of values and the scale are judged on a random sample, which must fit in memory.
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 24, (500, 5000)
 _BEST_COMPRESSION = 20
+# In a smaller file, the random sample would be too much of the whole to save any time.
+LARGE_BYTES, LARGE_ROWS = 4 * _SAMPLE_BYTES, 4 * _SAMPLE_ROWS[0]
 _ABOUT_VALUES = (Code.SAMPLES_WITHOUT_VALUES, Code.MISSING_CODE)
 
 
@@ -59,19 +63,19 @@ class _Needed:
         is_worthwhile = 2 * len(columns) < len(table.names)
         return cls(table, separator, np.array(sorted(columns))) if is_worthwhile else None
 
-    def read(self, lines: list[str], first_row: int) -> Table | None:
+    def read(self, lines: Iterable[str], first_row: int) -> Table | None:
         """Return None if the lines are irregular, as they are with a separator inside quotes."""
         origin, width, pieces = self.first.origin, len(self.first.names), []
-        step = max(_PIECE_BYTES // len(lines[0]), 1)
-        for start in range(0, len(lines), step):
-            text = "".join(lines[start : start + step]).encode("latin-1")
+        rest, n_lines = iter(lines), 0
+        while some := list(islice(rest, _PIECE_CELLS // width + 1)):
+            text, n_lines = "".join(some).encode("latin-1"), n_lines + len(some)
             text += b"" if text.endswith(b"\n") else b"\n"
             if not (piece := some_columns(text, self.separator, width, self.columns)):
                 return None
             pieces.append(piece)
         cut = decode(b"".join(pieces), origin).split("\n")
         records = split_records(origin, cut, self.separator)
-        if len(records) != len(lines):
+        if len(records) != n_lines:
             return None
         names = [self.first.names[column] for column in self.columns]
         table = parse_records(origin, names, records, semicolons=self.separator == ";")
@@ -80,7 +84,7 @@ class _Needed:
 
 @dataclass
 class LongFile:
-    """A delimited file with a header, and more samples in its rows than a dataset may have.
+    """A delimited file with a header, and many samples in its rows.
 
     Each call of `parts` reads the file again.
     """
@@ -98,15 +102,19 @@ class LongFile:
     _n_named: int = 0
 
     @classmethod
-    def find(cls, keys: FileKeys, model: Wanted) -> Self | None:
-        """Return None for any other file, and for keys that need all samples at once."""
+    def find(cls, keys: FileKeys, model: Wanted, *, or_wide: bool = False) -> Self | None:
+        """Return None for any other file, and for keys that need all samples at once.
+
+        The file must have more samples than a dataset may have or, with `or_wide`, many bytes.
+        """
         path = Path(str(keys.path))
         if keys.labels_file or keys.keep or keys.sheet or keys.samples == "columns":
             return None
         try:
             first = list(islice(_lines(path), _FEWEST_ROWS))
             row_bytes = len("".join(first[1:])) / _FEWEST_ROWS
-            if len(first) < _FEWEST_ROWS or _is_clearly_short(path, row_bytes):
+            is_large = or_wide and path.stat().st_size > max(LARGE_BYTES, LARGE_ROWS * row_bytes)
+            if len(first) < _FEWEST_ROWS or (not is_large and _is_clearly_short(path, row_bytes)):
                 return None
             table = _table(keys, first)
         except (InputError, OSError):  # The usual reader knows more formats, and explains errors.
@@ -115,7 +123,7 @@ class LongFile:
             return None
         head = first[: table.positions[0] - 1]
         n_rows = sum(1 for _ in _lines(path)) - len(head)
-        if n_rows <= MAX_SAMPLES:
+        if n_rows <= MAX_SAMPLES and (not is_large or _has_layout(keys, first, table)):
             return None
         parts = Parts(table, None, keys, is_external=True)
         parts.mark_columns({*model.all_names, *model.outcome_columns})
@@ -127,13 +135,30 @@ class LongFile:
         needed = _Needed.find(parts, model, separator_of([line.rstrip("\n") for line in first]))
         return cls(keys, model, head, n_rows, row_bytes, names[0] if names else None, needed)
 
+    @property
+    def needs_parts(self) -> bool:
+        return self.n_rows > MAX_SAMPLES
+
+    def needed_columns(self, is_plain: Callable[[Measurements], bool]) -> Measurements | None:
+        """Return all samples, read from the needed columns alone, or None if others may matter.
+
+        `is_plain` must hold both for them and for a random sample of the whole rows.
+        """
+        with suppress(InputError):  # Reading the whole file then gives the error.
+            if not self.needed or not is_plain(sample := self._sample()):
+                return None
+            if sample.scale == "counts" or _has_doubtful_values(sample):
+                return None
+            if table := self.needed.read(self._body(), len(self.head)):
+                names = self._names(table, self.needed.columns.tolist())
+                data = measurements_of(replace(table, row_names=names), self.keys, self.model)
+                return data if is_plain(data) and not _has_doubtful_values(data) else None
+        return None
+
     def sample(self) -> Measurements:
         """Return a random sample of the rows, which is the same one every time."""
-        size = int(np.clip(_SAMPLE_BYTES / self.row_bytes, *_SAMPLE_ROWS))
-        chosen = set(some_rows(self.n_rows, size).tolist())
-        lines = [line for row, line in enumerate(self._body()) if row in chosen]
         try:
-            data = measurements_of(_table(self.keys, self.head + lines), self.keys, self.model)
+            data = self._sample()
         except InputError:
             # The parts give the error with its true row number.
             for _ in self.parts(needs_all_genes=True):
@@ -166,6 +191,12 @@ class LongFile:
         """What was done in reading the parts. Each kind is told once."""
         return [_merged(same) for same in self._decisions.values()]
 
+    def _sample(self) -> Measurements:
+        size = int(np.clip(_SAMPLE_BYTES / self.row_bytes, *_SAMPLE_ROWS))
+        chosen = set(some_rows(self.n_rows, size).tolist())
+        lines = [line for row, line in enumerate(self._body()) if row in chosen]
+        return measurements_of(_table(self.keys, self.head + lines), self.keys, self.model)
+
     def _body(self) -> Iterator[str]:
         return islice(_lines(Path(str(self.keys.path))), len(self.head), None)
 
@@ -176,7 +207,7 @@ class LongFile:
             if needed and (table := needed.read(lines, len(self.head) + skipped)):
                 names = self._names(table, needed.columns.tolist())
                 data = measurements_of(replace(table, row_names=names), self.keys, self.model)
-                if not any(decision.code in _ABOUT_VALUES for decision in data.decisions):
+                if not _has_doubtful_values(data):
                     return data
         table = self._part(lines, skipped)
         names = names or self._names(table, range(len(table.names)))
@@ -203,6 +234,16 @@ class LongFile:
                 f"{cell}__{seen[cell]}" if cell and seen[cell] > 1 else cell or str(self._n_named)
             )
         return names
+
+
+def _has_layout(keys: FileKeys, lines: list[str], table: Table) -> bool:
+    """Tell whether the first lines are those of an instrument's export, which has its own rules."""
+    text = decode("".join(lines).encode("latin-1"), keys.path)
+    return bool(find_export(table.origin, text, keys) or as_qpcr(table, keys).assay)
+
+
+def _has_doubtful_values(data: Measurements) -> bool:
+    return any(decision.code in _ABOUT_VALUES for decision in data.decisions)
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -10,11 +10,15 @@ from metafs_cli.core.arrays import Floats
 from metafs_cli.core.decisions import Code, Decision, as_notices
 from metafs_cli.core.errors import InputError, keys_are_options, spell
 from metafs_cli.core.text import count
+from metafs_cli.data.load import load_measurements
+from metafs_cli.data.long_files import LongFile
 from metafs_cli.data.measurements import Measurements
 from metafs_cli.data.preparing.align import ALIGNED, SMALLEST_COHORT, Align, moments
+from metafs_cli.data.sources.keys import FileKeys
 from metafs_cli.data.tables.limits import MAX_SAMPLES, some_rows
 from metafs_cli.signature.cohort_scales import for_new_cohort, on_scale_of
 from metafs_cli.signature.damage import FailureRule, check_covariates, check_genes, unusable_genes
+from metafs_cli.signature.direction import trained_normalization
 from metafs_cli.signature.missing_genes import without_genes
 from metafs_cli.signature.model import Signature
 from metafs_cli.signature.readings import Readings, normalization_decisions, suitable_readings
@@ -141,6 +145,23 @@ def adapt(
         unaligned=signature,
         readings=readings,
     )
+
+
+def read_samples(
+    signature: Signature, keys: FileKeys, align: Align
+) -> tuple[Measurements, LongFile | None]:
+    """Return a file's samples. If it must be read in parts, return some of them and the file."""
+    trained, model = trained_normalization(signature), signature.wanted
+
+    def is_plain(data: Measurements) -> bool:
+        return suitable_readings(signature, data, align).normalization == trained
+
+    # Unless its normalisation is fitted to the file, a signature has no use for the other genes.
+    is_fixed = not (trained.needs_all_genes or model.reference_genes or signature.training.cohorts)
+    long = LongFile.find(keys, model, or_wide=is_fixed)
+    if long and long.needs_parts:
+        return long.sample(), long
+    return (long and long.needed_columns(is_plain)) or load_measurements(keys, model), None
 
 
 def _in_parts(data: Measurements, needs_all_genes: bool) -> Iterator[Measurements]:

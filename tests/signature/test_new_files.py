@@ -207,7 +207,10 @@ def test_a_file_in_parts_gives_what_it_gives_at_once(capsys, fitted, short_parts
     "case",
     ["plain", "R", "semicolons", "comma in a name", "gaps", "code", "total", "ragged", "word"],
 )
-def test_the_needed_columns_give_what_all_give(capsys, monkeypatch, fitted, short_parts, case):
+@pytest.mark.parametrize("is_long", [True, False])
+def test_the_needed_columns_give_what_all_give(
+    capsys, monkeypatch, fitted, short_parts, case, is_long
+):
     fitted()
     new = on_another_platform(cohort(samples=437, seed=1)).round(3)
     genes = genes_of(new).columns
@@ -223,7 +226,10 @@ def test_the_needed_columns_give_what_all_give(capsys, monkeypatch, fitted, shor
     text = new.infer_objects().to_csv(**{"index": False} | options.get(case, {})).rstrip()
     Path("new.csv").write_text(text + ",1" * (case == "ragged"))
     whole = metafs(capsys, "predict", ".", "new.csv")
-    short_parts()
+    if is_long:
+        short_parts()
+    monkeypatch.setattr(long_files, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(long_files, "LARGE_ROWS", 100)
     widths, measure = [], long_files.measurements_of
     monkeypatch.setattr(
         long_files, "measurements_of", lambda t, *a: widths.append(len(t.names)) or measure(t, *a)
@@ -231,7 +237,26 @@ def test_the_needed_columns_give_what_all_give(capsys, monkeypatch, fitted, shor
     parted = metafs(capsys, "predict", ".", "new.csv")
     assert whole.status == 2 * (case in ("ragged", "word"))
     assert (parted.status, parted.out, parted.err) == (whole.status, whole.out, whole.err)
-    assert whole.status or min(widths) < 70
+    is_read_whole = whole.status or (not is_long and case in ("comma in a name", "gaps", "code"))
+    assert is_read_whole or min(widths) < 70
+
+
+@pytest.mark.parametrize("kind", ["shifted", "unlogged", "counts"])
+def test_a_wide_file_is_judged_and_aligned_on_all_its_rows(capsys, monkeypatch, fitted, kind):
+    fitted()
+    new = cohort(samples=640, seed=2)
+    other = pd.DataFrame(np.random.default_rng(1).normal(8, 2, (640, 120))).add_prefix("other")
+    values = genes_of(new).join(other)
+    values = {"shifted": values + 3, "unlogged": 2**values, "counts": (2**values).round()}[kind]
+    new[["id"]].join(values).to_csv("new.csv", index=False)
+    whole = metafs(capsys, "predict", ".", "new.csv", "--save-aligned", "whole.json")
+    monkeypatch.setattr(long_files, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(long_files, "LARGE_ROWS", 100)
+    monkeypatch.setattr(long_files, "_SAMPLE_ROWS", (100, 100))
+    wide = metafs(capsys, "predict", ".", "new.csv", "--save-aligned", "wide.json")
+    assert whole.status == 0 and wide.out == whole.out
+    assert wide.err == whole.err.replace("whole.json", "wide.json")
+    assert Path("wide.json").read_text() == Path("whole.json").read_text()
 
 
 def test_very_many_samples_in_python_are_each_checked(fitted):
@@ -261,3 +286,20 @@ def test_more_samples_than_a_dataset_may_have(capsys, fitted):
     np.testing.assert_array_equal(predict(capsys, new).p_case, expected)
     new.to_parquet("new.parquet")
     assert metafs(capsys, "predict", ".", "new.parquet").out.count("\n") == 20_051
+
+
+def test_a_large_export_keeps_the_rules_of_its_layout(capsys, monkeypatch, fitted):
+    fitted()
+    new = cohort(samples=260, seed=3)
+    other = pd.DataFrame(np.random.default_rng(1).normal(8, 2, (260, 120))).add_prefix("other")
+    values = genes_of(new).join(other).set_axis(new.id)
+    rows = {"Panel": ["Oncology"] * values.shape[1], "Assay": list(values)}
+    rows["OlinkID"] = [f"OID{number:05}" for number in range(values.shape[1])]
+    head = "".join(",".join([name, *cells]) + "\n" for name, cells in rows.items())
+    limits = "LOD" + ",1.5" * values.shape[1] + "\n"
+    Path("new.csv").write_text(head + values.to_csv(header=False) + limits)
+    whole = metafs(capsys, "predict", ".", "new.csv")
+    monkeypatch.setattr(long_files, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(long_files, "LARGE_ROWS", 100)
+    wide = metafs(capsys, "predict", ".", "new.csv")
+    assert "Olink wide" in whole.err and (wide.out, wide.err) == (whole.out, whole.err)
