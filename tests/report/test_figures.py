@@ -127,7 +127,7 @@ def test_a_colour_stays_with_its_optimizer_when_another_has_no_results():
     for name in ("convergence", "diversity", "genes_against_score", "heldout"):
         assert found[name].axes[0].lines[0].get_color() == own
     for name in ("means", "top_genes"):
-        assert to_hex(found[name].axes[0].patches[0].get_facecolor()) == own
+        assert to_hex(found[name].axes[0].collections[-1].get_facecolor()[0]) == own
 
 
 def test_bars_join_exactly_the_pairs_within_the_critical_difference():

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from metafs_cli.report.figures.batches import batches_chart
-from metafs_cli.report.figures.grid import Charts, label_bars, name_rows, pages, rows_height
+from metafs_cli.report.figures.grid import Charts, bars, label_bars, name_rows, pages, rows_height
 from metafs_cli.report.figures.selection import Pair, featured, pair_title
 from metafs_cli.report.figures.style import Look, label, looks
 from metafs_cli.report.tables.validation import classifier_scores
@@ -28,7 +28,7 @@ def classes(analysis: ExperimentAnalysis) -> Charts:
     def draw(axes: Axes, name: str) -> None:
         sizes = counts[name]
         name_rows(axes, list(sizes), width=_NAME)
-        axes.barh(range(len(sizes)), list(sizes.values()), color=_SHADES[2])
+        bars(axes, sizes.values(), _SHADES[2])
         label_bars(axes, sizes.values(), "{:g}".format)
         axes.set(title=label(name, 20), xlabel="Samples", xticks=[], xmargin=0.25)
 
@@ -71,7 +71,7 @@ def top_genes(analysis: ExperimentAnalysis) -> Charts:
     def draw(axes: Axes, pair: Pair) -> None:
         choices, color = repeated[pair], looks(analysis.optimizers)[pair[1]].color
         name_rows(axes, names[pair], width=_NAME)
-        axes.barh(range(len(genes[pair])), [gene.runs for gene in genes[pair]], color=color)
+        bars(axes, [gene.runs for gene in genes[pair]], color)
         stability = "" if choices.stability is None else f"; stability {choices.stability:z.2f}"
         axes.set(title=pair_title(pair), xlabel=f"Runs{stability}", xlim=(0, choices.runs))
         axes.set_xticks(sorted({0, choices.runs // 2, choices.runs}))

@@ -137,6 +137,18 @@ def name_rows(axes: Axes, names: Sequence[str], *, written: bool = True, width: 
         axes.add_collection(shading, autolim=False)
 
 
+def bars(axes: Axes, lengths: Iterable[float], colors: str | Sequence[str]) -> None:
+    """Draw a bar in each row. They are one artist, whereas `barh` makes one for each bar."""
+    corners = [
+        [(0, row - 0.4), (length, row - 0.4), (length, row + 0.4), (0, row + 0.4)]
+        for row, length in enumerate(np.nan_to_num([*lengths]))
+    ]
+    drawn = PolyCollection(corners, facecolors=colors)
+    drawn.sticky_edges.x.append(0)
+    axes.add_collection(drawn)
+    axes.autoscale_view()
+
+
 def label_bars(axes: Axes, lengths: Iterable[float], style: Callable[[float], str]) -> None:
     """Write each row's value after its bar. `bar_label` takes twice as long."""
     gap = ScaledTranslation(2 / 72, 0, axes.figure.dpi_scale_trans)

@@ -6,7 +6,7 @@ from matplotlib.cbook import boxplot_stats
 
 from metafs_cli.core.text import count
 from metafs_cli.report import notes
-from metafs_cli.report.figures.grid import Charts, label_bars, pages, plain_log, spans_decades
+from metafs_cli.report.figures.grid import Charts, bars, label_bars, pages, plain_log, spans_decades
 from metafs_cli.report.figures.selection import with_results
 from metafs_cli.report.figures.style import CHANCE, INK, Look, label, looks
 from metafs_cli.report.table import brief, precise
@@ -60,12 +60,16 @@ def genes_against_score(analysis: ExperimentAnalysis) -> Charts:
     selected = capital(measure_title(analysis, size))
 
     def draw(axes: Axes, dataset: str) -> None:
+        spans = []
         for standing in reversed(standings(analysis, dataset)):
             look, x = styles[standing.optimizer], standing.n_selected or 0
             if estimate := analysis.estimates.get((dataset, standing.optimizer)):
-                axes.plot([x, x], [estimate.low, estimate.high], color=look.color, alpha=0.4)
+                spans.append((x, estimate.low, estimate.high, look.color))
             if standing.score is not None:
                 axes.plot(x, standing.score, **look.point(markersize=5, zorder=3))
+        if spans:
+            places, lows, highs, colors = zip(*spans, strict=True)
+            axes.vlines(places, lows, highs, colors, alpha=0.4, capstyle="projecting")
         score = capital(headline_title(analysis, dataset)).replace(" (", "\n(")
         axes.set(title=label(dataset), xlabel=f"{selected}, mean", ylabel=score)
         axes.grid(axis="y")
@@ -108,9 +112,9 @@ def _box_plot(analysis: ExperimentAnalysis, column: str, caveat: str) -> Charts:
         axes.hlines(rows, ends["whislo"], ends["whishi"], colors, linewidth=0.8)
         axes.hlines(rows, ends["q1"], ends["q3"], colors, linewidth=6, alpha=0.5)
         axes.plot(ends["med"], rows, **Look(INK, "|").point(markersize=6, markeredgewidth=1.1))
-        for row, color, far in zip(rows, colors, ends["fliers"], strict=True):
-            if len(far):
-                axes.plot(far, [row] * len(far), **Look(color, "o").point(markersize=1.6))
+        if any(sizes := [len(far) for far in ends["fliers"]]):
+            far, shades = np.concatenate(ends["fliers"]), np.repeat(colors, sizes)
+            axes.scatter(far, np.repeat(rows, sizes), 1.6**2, shades, linewidths=0.8, zorder=2)
         score = capital(score_title(analysis.metric(dataset), heldout=measure.heldout))
         name = label(score, 26) if column.endswith("_score") else title
         axes.set(title=label(dataset), xlabel=name)
@@ -151,7 +155,7 @@ def _means(analysis: ExperimentAnalysis, name: str, datasets: list[str]) -> Char
     }
 
     def draw(axes: Axes, title: str) -> None:
-        axes.barh(range(len(names)), values[title], color=[styles[n].color for n in names])
+        bars(axes, values[title], [styles[name].color for name in names])
         label_bars(axes, values[title], precise if "fitness" in title else brief)
         axes.set(title=title, xticks=[], xlim=(0, 1.45 * np.nanmax(values[title]) or 1))
 
