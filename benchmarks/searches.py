@@ -38,7 +38,9 @@ class Bench:
     def theirs(self, job, runner, subsets=(), tools=PEERS, iterations=SHORT_ITERATIONS):
         """The fastest tool, and its seconds per evaluation."""
         problem, method = runner.run_for(job).problem, job.pipeline
-        outcome = {key: value for key, value in vars(problem.outcome).items() if key != "names"}
+        outcome = {
+            k: own for k, own in vars(problem.outcome).items() if isinstance(own, np.ndarray)
+        }
         if "values" in outcome:
             outcome = {"target": outcome["values"]}
         np.savez(self.folder / "data.npz", values=problem.values, folds=problem.folds, **outcome)
