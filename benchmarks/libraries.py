@@ -60,7 +60,7 @@ def niapy_row():
 
 
 def replay(scored):
-    front = fitness.ParetoFront()
+    front = fitness.ParetoFront(sign=1)
     for subset, score in scored:
         front.add(subset, score)
 
