@@ -17,4 +17,4 @@ class AllGenes(Optimizer):
         return False
 
     def search(self, context: Context) -> Search:
-        yield np.ones(context.n_features, np.bool_)
+        yield np.arange(context.n_features)
