@@ -74,8 +74,11 @@ class Gram(Struct):
         slots: int,
         widths: Ints | None = None,
         subset: Proposal | None = None,
+        memory: float = np.inf,
     ) -> None:
         """An array of values comes from `pad_genes`. Up to `slots` matrices are cached.
+
+        `memory` lowers the bytes that they are allowed.
 
         With rounded genes, only the diagonal, the first `widths[i]` entries of each row i, and
         their transposes are set. The widths must ascend.
@@ -88,7 +91,7 @@ class Gram(Struct):
         dtype = np.promote_types(rows.dtype, np.float32)
         n_features, stride = len(rows), padded_length(n, dtype)
         height = n + SQUARE  # Tiles and vectors overrun the last row.
-        room = max(MEMORY // (stride * dtype.itemsize), n_features) // height
+        room = max(int(min(memory, MEMORY)) // (stride * dtype.itemsize), n_features) // height
         self._scarce = room < slots
         slots = _FIRST_RECENT + max(1, min(slots, room))
 

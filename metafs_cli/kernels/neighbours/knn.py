@@ -28,7 +28,9 @@ from metafs_cli.kernels.splits import Splits
 _INT16, _FLOAT32, _FLOAT64 = range(3)
 DONE, _GENES, _ROUNDED, _FLOATS, _MORE_PRECISION = map(float, range(5))
 """What `classify` returns: that it has finished, or what Python must first provide."""
-_MANY_GENES = 64  # Up to this size, 16 bits save less time than the extra exact distances cost.
+_MANY_GENES = 64
+"""Up to this size, keys are faster to sum than to read from a Gram matrix. SMOTE needs a matrix,
+but 16 bits then save less time than the extra exact distances cost."""
 _PATIENCE = 8
 """The exact distances allowed per sample, beyond the time that the low precision has saved.
 
@@ -37,9 +39,9 @@ Preparing the genes for a more precise matrix costs about as much.
 _PRODUCTS_PER_TERM, _PRODUCTS_PER_READ = 60, 70
 """Over this many products, a lower precision saves the time of one term of an exact distance. In
 reading a gene's value, it saves as much as in the second number of products."""
-_SAMPLES_PER_GENE, _MOST_SUMMED = 6, 256
-"""Keys are faster to sum than to read from a Gram matrix up to `_MANY_GENES`. A matrix of many
-samples does not fit in the processor's cache, so it allows one gene for every six samples."""
+_PROCESSOR_CACHE, _BYTES_PER_VALUE = 16 * 2**20, 64
+"""Matrices that do not fit in the processor's cache are slow to reuse. That pays only if they save
+summing many genes, so their memory may otherwise grow only with the data."""
 _NOT_MADE = Callback(lambda: math.nan)
 
 
@@ -60,7 +62,7 @@ class Neighbours(Struct):
     def __init__(self, splits: Splits, k: int, outcomes: Floats | None = None) -> None:
         """For `regress`, give the training samples' outcomes, and splits with a single class."""
         n_features, n = splits.values.shape
-        few = min(max(_MANY_GENES, n // _SAMPLES_PER_GENE), _MOST_SUMMED, n_features)
+        few = min(_MANY_GENES, n_features)
         self.voting = Voting(splits, k, outcomes, few)
         self._few_genes = 0 if self.voting.shares.any() else few
         self._many_genes, self._slots = _MANY_GENES, splits.slots
@@ -98,7 +100,8 @@ class Neighbours(Struct):
             self._from_genes = Callback(vote_from_genes, FromGenes(voting, self._singles))
         elif need == _ROUNDED:
             rounded = RoundedGenes(voting.values, voting.order)
-            gram = Gram(rounded, n, self._slots, self._widths(), voting.subset)
+            memory = max(_PROCESSOR_CACHE, _BYTES_PER_VALUE * voting.values.size)
+            gram = Gram(rounded, n, self._slots, self._widths(), voting.subset, memory)
             self._from_rounded = Callback(vote_from_gram, FromGram(voting, gram, is_rounded=True))
         else:
             floats = self._centred(np.float64) if self._precision == _FLOAT64 else self._singles
@@ -130,7 +133,7 @@ class Neighbours(Struct):
 def classify(neighbours: Neighbours) -> float:
     """Do what the method does, for the subset that `voting` holds, unless something is missing."""
     voting, subset, precision = neighbours.voting, neighbours.voting.subset, neighbours._precision
-    list_genes(subset, max(neighbours._few_genes, neighbours._many_genes))
+    list_genes(subset, neighbours._many_genes)
     if subset.size <= neighbours._few_genes:
         return _GENES if math.isnan(call(neighbours._from_genes)) else DONE
     many = subset.size > neighbours._many_genes
