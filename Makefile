@@ -38,7 +38,8 @@ wheel-check: ## The wheel works outside the checkout
 	PYTHON=$(PYTHON) bash .ci/check-wheel
 
 bench: $(VENV)/.installed-dev $(PEERS)/.installed $(ADELIE)/.installed ## Needs `metafs datasets fetch`, R with glmnet, and a quiet machine
-	$(BIN)/python benchmarks/knn.py
+	$(BIN)/python benchmarks/knn.py --parts lung simulated
+	$(BIN)/python benchmarks/knn.py --parts tables untuned --rows maoa aoa pso gwo mfo firefly woa iao ao ssa ga de
 	$(BIN)/python benchmarks/glmnet.py --adelie $(ADELIE)/bin/python
 	$(BIN)/python benchmarks/signatures.py
 	$(BIN)/python benchmarks/intervals.py
