@@ -41,7 +41,6 @@ _FEW = 32  # Summing this many genes from scratch is faster than loading a cache
 _DRIFT = 1024  # After updates have added this many roundings, a matrix is summed from scratch.
 _WORN = 0.8  # Past this share of `_DRIFT`, a matrix is "worn": one more update might exceed it.
 
-_UNUSED = np.empty(0, np.int64)
 _NOTHING, _SCRATCH, _ALL_GENES, _FIRST_RECENT = -1, 0, 1, 2
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from metafs_cli.report.signature.sentences import bounds, p_text, score
-from metafs_cli.report.table import Cell, Column, Table, number, text, text_column, whole
+from metafs_cli.report.signature.cells import p_cell, score_cells
+from metafs_cli.report.table import Column, Table, text, text_column, whole
 from metafs_cli.report.wording import listed
-from metafs_cli.signature.evaluation import Evaluation, Interval
+from metafs_cli.signature.evaluation import Evaluation
 
 
 def against_table(evaluation: Evaluation[Any]) -> Table:
@@ -22,15 +22,20 @@ def against_table(evaluation: Evaluation[Any]) -> Table:
             text(f"{other.n_found:,} of {other.n_genes:,}"),
             whole(other.n_found),
             whole(other.n_genes),
-            *_cells(other.estimate),
-            *_cells(other.lead, signed=True),
-            number(other.lead.p if other.lead else None, lambda p: p_text(p)[2:].lstrip("= ")),
+            *score_cells(other.estimate),
+            *score_cells(other.lead, "{:+z.2f}".format),
+            p_cell(other.lead.p if other.lead else None),
         ]
         for other in evaluation.against
     ]
     if rows:
         blank = text(None)
-        own = [text("this signature"), *[blank] * 3, *_cells(evaluation.estimate), *[blank] * 5]
+        own = [
+            text("this signature"),
+            *[blank] * 3,
+            *score_cells(evaluation.estimate),
+            *[blank] * 5,
+        ]
         rows.insert(0, own)
     notes = [
         f"The lead is this signature's {evaluation.metric.title} minus the other's, on the same "
@@ -43,7 +48,7 @@ def against_table(evaluation: Evaluation[Any]) -> Table:
         notes.append(evaluation.link.meaning_of_ranking())
         if evaluation.gain:
             notes.append("This signature includes the covariates, which a published table lacks.")
-    name = "external_against" if evaluation.external else "against"
+    name = against_name(evaluation)
     return Table(name, f"Against other signatures in {evaluation.name}", columns, rows, notes)
 
 
@@ -63,8 +68,6 @@ def against_methods(evaluation: Evaluation[Any]) -> list[str]:
     return said
 
 
-def _cells(found: Interval | None, *, signed: bool = False) -> list[Cell]:
-    if found is None:
-        return [text(None)] * 4
-    middle = number(found.score, "{:+z.2f}".format if signed else score)
-    return [middle, text(bounds(found)), number(found.low), number(found.high)]
+def against_name(evaluation: Evaluation[Any]) -> str:
+    """The name that the table and the figure share."""
+    return "external_against" if evaluation.external else "against"

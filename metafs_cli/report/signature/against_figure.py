@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from metafs_cli.report.figures.grid import Chart, grid, name_rows
 from metafs_cli.report.figures.style import CHANCE, INK, Look
+from metafs_cli.report.signature.against import against_name
 from metafs_cli.report.signature.figures import BLUE
 from metafs_cli.report.wording import capital
 from metafs_cli.signature.evaluation import Evaluation, Interval
@@ -34,7 +35,7 @@ def against_chart(evaluation: Evaluation[Any]) -> Iterator[Chart]:
         "that lies wholly above 0 shows that this signature does better. The leads are paired, so "
         "they can be clear even where the bars on the left overlap."
     )
-    name = "external_against" if evaluation.external else "against"
+    name = against_name(evaluation)
     yield Chart(name, f"Other signatures in {evaluation.name}", caption, figure)
 
 

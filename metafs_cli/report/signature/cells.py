@@ -20,9 +20,10 @@ def interval_cells(low: float | None, high: float | None, style: Style = score) 
     return [text(shown), number(low), number(high)]
 
 
-def score_cells(found: Interval | None) -> list[Cell]:
+def score_cells(found: Interval | None, style: Style = score) -> list[Cell]:
+    """`style` formats the score alone, and not its interval."""
     value, low, high = (found.score, found.low, found.high) if found else (None, None, None)
-    return [number(value, score), *interval_cells(low, high)]
+    return [number(value, style), *interval_cells(low, high)]
 
 
 def p_cell(p: float | None) -> Cell:

@@ -11,6 +11,7 @@ from metafs_cli.report.references import REFERENCES
 from metafs_cli.report.signature.against import against_methods
 from metafs_cli.report.signature.clinical import clinical_of
 from metafs_cli.report.signature.sentences import nouns
+from metafs_cli.report.signature.subgroups import has_effects
 from metafs_cli.report.wording import listed, wording_of
 from metafs_cli.signature.evaluation import Evaluation
 from metafs_cli.signature.model import Signature
@@ -218,7 +219,7 @@ def _adjustment(evaluation: Evaluation[Any]) -> list[str]:
 def _subgroups(evaluation: Evaluation[Any]) -> list[str]:
     if not evaluation.subgroups:
         return []
-    has_tests = evaluation.external and evaluation.link.n_outcome_scores == 1
+    has_tests = has_effects(evaluation)
     tests = ", with likelihood-ratio tests of interaction that were not adjusted for their number"
     return [
         f"The {'' if evaluation.external else 'held-out '}predictions were also scored within the "

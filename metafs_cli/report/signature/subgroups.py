@@ -47,7 +47,7 @@ class Subgroup(NamedTuple):
 def subgroups_of(evaluation: Evaluation[Any]) -> list[Subgroup]:
     if why_unscorable(evaluation.decisions) or not evaluation.subgroups:
         return []
-    models, found = ScoreModels(evaluation) if _has_effects(evaluation) else None, []
+    models, found = ScoreModels(evaluation) if has_effects(evaluation) else None, []
     for column, values in as_variables(evaluation.subgroups).items():
         levels, codes = _levels(values)
         interaction = effect = None
@@ -75,7 +75,7 @@ def subgroups_of(evaluation: Evaluation[Any]) -> list[Subgroup]:
     return found
 
 
-def _has_effects(evaluation: Evaluation[Any]) -> bool:
+def has_effects(evaluation: Evaluation[Any]) -> bool:
     return evaluation.external and evaluation.link.n_outcome_scores == 1
 
 
@@ -103,7 +103,7 @@ def subgroups_table(evaluation: Evaluation[Any], subgroups: list[Subgroup]) -> T
     columns = [text_column("column"), text_column("subgroup"), Column("n", "samples")]
     columns += [text_column("outcome"), Column("score", evaluation.metric.title), *INTERVAL]
     notes = []
-    if _has_effects(evaluation) and subgroups:
+    if has_effects(evaluation) and subgroups:
         models = ScoreModels(evaluation)
         columns += effect_columns("effect", f"{models.effect_name} per SD")[:-1]
         columns.append(Column("interaction_p", None))
@@ -124,7 +124,7 @@ def subgroups_table(evaluation: Evaluation[Any], subgroups: list[Subgroup]) -> T
             Cell(None, "not computed") if own.score.reason else number(own.score.value, score)
         )
         row += interval_cells(own.score.low, own.score.high)
-        if _has_effects(evaluation):
+        if has_effects(evaluation):
             row += effect_cells(own.effect or own.score)[:-1]
             row.append(number(own.interaction and own.interaction.p))
         rows.append(row)
